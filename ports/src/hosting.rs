@@ -9,7 +9,7 @@ use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
 use crush_domain::permission::Mode;
 use crush_domain::settings::Storage;
-use crush_domain::settings::integration::Transport;
+use crush_domain::tool::integration::Transport;
 
 use crate::protocol::{ClientOptions, Connection, Subscription, TrustRequest};
 use crate::rest_api::RestApi;
@@ -18,7 +18,7 @@ use crate::rest_api::RestApi;
 #[async_trait]
 pub trait Host: Send + Sync {
     /// Opens a workspace, unless the user must first say whether its config is trusted.
-    async fn open(&self, options: WorkspaceOptions) -> Result<Opened, Failure>;
+    async fn open(&self, options: WorkspaceOptions) -> Result<OpenOutcome, Failure>;
 }
 
 /// The options with which a workspace is opened. Its first client chooses them.
@@ -28,9 +28,11 @@ pub struct WorkspaceOptions {
     pub cwd: PathBuf,
     /// The workspace's environment variables, or `None` to use the server's own.
     pub env: Option<Environment>,
+    /// The permission mode, such as yolo or plan.
     pub mode: Mode,
     pub debug: bool,
     pub data_dir: Option<PathBuf>,
+    /// The value of `--storage` as it was typed. The host parses it.
     pub storage: Option<String>,
     /// Whether commands run in the sandbox. If set, this overrides the config.
     pub sandbox: Option<bool>,
@@ -41,16 +43,16 @@ pub struct WorkspaceOptions {
 }
 
 /// The result of [`Host::open`].
-pub enum Opened {
+pub enum OpenOutcome {
     /// The workspace is open.
-    Workspace(Arc<dyn Hosted>),
+    Workspace(Arc<dyn OpenWorkspace>),
     /// Nothing was opened, because the user must first answer this request.
     NeedsTrust(TrustRequest),
 }
 
 /// An open workspace, as its server holds it.
 #[async_trait]
-pub trait Hosted: Send + Sync {
+pub trait OpenWorkspace: Send + Sync {
     /// Adds a client, which gets the events that `subscription` covers.
     fn connect(&self, options: ClientOptions, subscription: Subscription) -> Arc<dyn Connection>;
 

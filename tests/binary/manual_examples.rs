@@ -4,7 +4,7 @@ use crush_config::Config;
 use crush_domain::context::attribution::TrailerStyle;
 use crush_domain::model::Model;
 use crush_domain::secret::Secret;
-use crush_domain::settings::integration::{McpServer, Program, Transport};
+use crush_domain::tool::integration::{McpServer, Program, Transport};
 use serde_json::{Value, json};
 
 use super::crushrc::{USER_CRUSHRC, load, values};

@@ -1,7 +1,7 @@
 //! Tests what a user can do besides prompting: answer questions, withdraw a prompt, summarise, and save a key.
 
 use crush_domain::session::question::Response;
-use crush_ports::protocol::{Answer as Reply, Query, QuestionRequest, TypedKey};
+use crush_ports::protocol::{Answer as Reply, EnteredApiKey, Query, QuestionRequest};
 
 use super::*;
 
@@ -18,7 +18,7 @@ async fn a_question_is_answered_or_its_dismissal_ends_the_turn() {
     rig.prompt("go").await;
     for responses in [Some(vec![Response { yes: Some(true), ..Response::default() }]), None] {
         let request = rig.until(question_request).await.id;
-        rig.send(Command::Respond { request, responses }).await;
+        rig.send(Command::AnswerQuestions { request, responses }).await;
     }
     assert_eq!(rig.outcome().await, Outcome::Cancelled);
     assert_eq!(rig.texts().await, ["go", "Q: Go on?\nA: yes", "The user dismissed the questions."]);
@@ -58,7 +58,7 @@ async fn only_a_key_that_passes_its_check_is_saved() {
     });
     setup.config.expect_save_key().withf(|_, key| key.expose() == "good").once().returning(|_, _| Ok(()));
     let rig = setup.open(Vec::new());
-    let save = |key: &str| Command::SaveKey { provider: "p".into(), key: TypedKey(key.into()), check: true };
+    let save = |key: &str| Command::SaveKey { provider: "p".into(), key: EnteredApiKey(key.into()), check: true };
     assert_eq!(rig.client.command(save("bad")).await.unwrap_err().message, "the key was rejected: no");
     assert!(!format!("{:?}", save("good")).contains("good"));
     rig.send(save(" good\n")).await;

@@ -113,8 +113,8 @@ async fn a_session_grant_covers_later_calls_and_the_first_answer_wins() {
     rig.prompt("go").await;
     for decision in [Decision::AllowForSession, Decision::AllowAlways, Decision::AllowOnce] {
         let request = rig.until(permission_request).await.id;
-        rig.send(Command::Decide { request: request.clone(), decision }).await;
-        let late = rig.client.command(Command::Decide { request, decision: Decision::Deny }).await;
+        rig.send(Command::AnswerPermission { request: request.clone(), decision }).await;
+        let late = rig.client.command(Command::AnswerPermission { request, decision: Decision::Deny }).await;
         assert_eq!(late.unwrap_err().kind, crush_domain::failure::Kind::Late);
     }
     assert_eq!(rig.outcome().await, Outcome::Done);

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{self as acp, Error};
 use crush_domain::secret::Secret;
-use crush_domain::settings::integration::{Program, Remote, Transport};
-use crush_ports::hosting::{Host, Hosted, Opened, WorkspaceOptions};
+use crush_domain::tool::integration::{Program, Remote, Transport};
+use crush_ports::hosting::{Host, OpenOutcome, OpenWorkspace, WorkspaceOptions};
 use futures_util::future::join_all;
 use tokio::sync::Mutex;
 
@@ -26,7 +26,7 @@ pub(crate) struct WorkspacePool {
 struct OpenWorkspace {
     cwd: PathBuf,
     mcp_servers: McpServers,
-    hosted: Arc<dyn Hosted>,
+    hosted: Arc<dyn OpenWorkspace>,
 }
 
 impl WorkspacePool {
@@ -39,17 +39,17 @@ impl WorkspacePool {
         &self,
         cwd: &Path,
         servers: Vec<acp::McpServer>,
-    ) -> Result<Arc<dyn Hosted>, Error> {
+    ) -> Result<Arc<dyn OpenWorkspace>, Error> {
         let servers = servers.into_iter().filter_map(convert_mcp_server).collect();
         self.find_or_open(cwd, Some(servers)).await
     }
 
     /// Any workspace of this folder, whatever its MCP servers are.
-    pub(crate) async fn any_in(&self, cwd: &Path) -> Result<Arc<dyn Hosted>, Error> {
+    pub(crate) async fn any_in(&self, cwd: &Path) -> Result<Arc<dyn OpenWorkspace>, Error> {
         self.find_or_open(cwd, None).await
     }
 
-    async fn find_or_open(&self, cwd: &Path, servers: Option<McpServers>) -> Result<Arc<dyn Hosted>, Error> {
+    async fn find_or_open(&self, cwd: &Path, servers: Option<McpServers>) -> Result<Arc<dyn OpenWorkspace>, Error> {
         let cwd = resolve_folder(cwd)?;
         let mut workspaces = self.workspaces.lock().await;
         for workspace in workspaces.iter() {
@@ -61,8 +61,8 @@ impl WorkspacePool {
         let options =
             WorkspaceOptions { cwd: cwd.clone(), mcp_servers: mcp_servers.clone(), ..WorkspaceOptions::default() };
         match self.host.open(options).await.map_err(from_failure)? {
-            Opened::NeedsTrust(request) => Err(from_failure((&request).into())),
-            Opened::Workspace(hosted) => {
+            OpenOutcome::NeedsTrust(request) => Err(from_failure((&request).into())),
+            OpenOutcome::Workspace(hosted) => {
                 workspaces.push(OpenWorkspace { cwd, mcp_servers, hosted: hosted.clone() });
                 Ok(hosted)
             }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crush_domain::environment::Environment;
-use crush_domain::settings::integration::Transport;
+use crush_domain::tool::integration::Transport;
 
 /// Everything besides files that decides a workspace's settings. A flag outranks the config files.
 #[derive(Debug, Clone, Default)]

@@ -10,7 +10,7 @@ use tokio::io::{AsyncWriteExt, Stdout};
 use crate::console;
 
 /// Whether `message` is a reply that the model finished. A summary does not count.
-pub(crate) fn is_answer(message: &Message) -> bool {
+pub(crate) fn is_finished_reply(message: &Message) -> bool {
     let Some(finish) = &message.finish else { return false };
     let was_cut_short = matches!(finish.reason, FinishReason::Error | FinishReason::Canceled);
     message.role == Role::Assistant && !was_cut_short && !message.is_summary
@@ -51,7 +51,7 @@ impl AnswerWriter {
 
     /// Handles a reply that has started, restarted or ended. The next text begins a new paragraph.
     pub(crate) async fn write_reply(&mut self, reply: &Message) -> Result<(), Failure> {
-        if is_answer(reply) && !self.is_terminal {
+        if is_finished_reply(reply) && !self.is_terminal {
             self.write_text(reply.text().trim_end()).await?;
         }
         self.end_line().await?;

@@ -12,7 +12,7 @@ use crush_ports::protocol::{
     Command, Connection, Decision, Event, PermissionRequest, Prompt, RequestId, SessionEvent, SessionView,
 };
 
-use crate::answer::is_answer;
+use crate::answer::is_finished_reply;
 use crate::printer::{self, Printer};
 use crate::report::Report;
 use crate::status::Status;
@@ -102,7 +102,7 @@ impl TurnFollower {
     async fn send_decision(&mut self, request: RequestId, decision: Decision) -> Result<(), Failure> {
         self.pending_approval = None;
         let is_unattended = decision == Decision::Unattended;
-        match self.connection.command(Command::Decide { request, decision }).await {
+        match self.connection.command(Command::AnswerPermission { request, decision }).await {
             Ok(()) => self.lacked_approval |= is_unattended,
             // Another client answered first.
             Err(failure) if failure.kind == Kind::Late => {}
@@ -189,7 +189,7 @@ impl TurnFollower {
             self.is_summarizing = message.is_summary;
         }
         // Some models answer before their last call and end with an empty reply, which must not replace the answer.
-        if is_answer(message) && !message.text().trim().is_empty() {
+        if is_finished_reply(message) && !message.text().trim().is_empty() {
             report.answer = message.text().trim().to_owned();
         }
     }

@@ -6,7 +6,7 @@ use crush_domain::turn::verification;
 use crush_ports::protocol::{Activity, SessionEvent};
 use serde_json::{Value, json};
 
-use crate::answer::is_answer;
+use crate::answer::is_finished_reply;
 
 /// The first object of a run.
 pub(crate) fn start(session: &SessionId) -> Value {
@@ -20,8 +20,8 @@ pub(crate) fn objects(event: &SessionEvent) -> Vec<Value> {
         SessionEvent::Delta { delta: Delta::Reasoning(text), .. } => {
             vec![json!({"type": "reasoning_delta", "text": text})]
         }
-        SessionEvent::Message(reply) if is_answer(reply) => reply_objects(reply),
-        SessionEvent::Message(message) => result_objects(message),
+        SessionEvent::Message(reply) if is_finished_reply(reply) => reply_objects(reply),
+        SessionEvent::Message(message) => tool_result_objects(message),
         SessionEvent::Activity(Activity::Retrying { retry, wait_ms, reason, .. }) => {
             vec![json!({"type": "retry", "attempt": retry, "wait_ms": wait_ms, "reason": reason})]
         }
@@ -43,7 +43,7 @@ fn reply_objects(reply: &Message) -> Vec<Value> {
 }
 
 /// One object for each tool result in `message`, and one if it reports that the verify command failed.
-fn result_objects(message: &Message) -> Vec<Value> {
+fn tool_result_objects(message: &Message) -> Vec<Value> {
     let mut objects = Vec::new();
     for result in message.tool_results() {
         objects.push(json!({

@@ -27,8 +27,8 @@ pub(crate) struct Reply {
     reported_usage: Usage,
     /// Why the model stopped. Once this is set the content is complete, although the usage may be still to come.
     pub(crate) finish_reason: Option<FinishReason>,
-    /// Whether the API's last event has arrived.
-    pub(crate) has_ended: bool,
+    /// Whether nothing more is expected: the API's last event has arrived, or the body ended after the finish reason.
+    pub(crate) is_complete: bool,
 }
 
 impl Reply {

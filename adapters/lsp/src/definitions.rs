@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crush_domain::secret::Secret;
 use crush_domain::settings::Settings;
-use crush_domain::settings::integration::{LspServer, Program, Verbatim};
+use crush_domain::tool::integration::{LspServer, Program, Verbatim};
 use globset::Glob;
 
 use crate::known::{self, KnownServer};

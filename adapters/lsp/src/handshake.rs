@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crush_domain::settings::integration::LspServer;
+use crush_domain::tool::integration::LspServer;
 use serde_json::{Map, Value, json};
 use tower_lsp::lsp_types::notification::{DidChangeConfiguration, Initialized};
 use tower_lsp::lsp_types::request::{

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crush_domain::settings::Settings;
-use crush_domain::settings::integration::Integrations;
+use crush_domain::tool::integration::Integrations;
 use parking_lot::Mutex;
 
 use crate::definitions;

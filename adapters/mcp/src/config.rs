@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crush_domain::secret::{self, Secret};
-use crush_domain::settings::integration::{McpServer, Remote, Transport};
 use crush_domain::text;
+use crush_domain::tool::integration::{McpServer, Remote, Transport};
 use crush_ports::servers::ServerSetup;
 use parking_lot::Mutex;
 

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::time::Duration;
 
-use crush_domain::settings::integration::Transport;
+use crush_domain::tool::integration::Transport;
 use rmcp::service::{QuitReason, RunningServiceCancellationToken};
 use rmcp::transport::IntoTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransport;

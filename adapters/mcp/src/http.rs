@@ -1,6 +1,6 @@
 //! Sets up the client that both HTTP transports use, with the user's headers and any saved OAuth token.
 
-use crush_domain::settings::integration::Remote;
+use crush_domain::tool::integration::Remote;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderName, HeaderValue};
 use rmcp::transport::auth::AuthClient;

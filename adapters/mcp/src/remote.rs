@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crush_domain::secret::Secret;
-use crush_domain::settings::integration::Remote;
+use crush_domain::tool::integration::Remote;
 use crush_net::{Http, Url};
 use rmcp::transport::auth::{AuthorizationManager, OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crush_domain::extension::command::Argument;
 use crush_domain::failure::Failure;
-use crush_domain::settings::integration::McpServer;
+use crush_domain::tool::integration::McpServer;
 use crush_ports::login::SignInCallback;
 use crush_ports::protocol::Account;
 use crush_ports::servers::{ServerState, ServerView};

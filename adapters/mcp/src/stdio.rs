@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crush_domain::permission::launcher;
-use crush_domain::settings::integration::Program;
+use crush_domain::tool::integration::Program;
 use tokio::process::Command;
 
 use crate::config::ServerConfig;

@@ -161,7 +161,7 @@ fn encode_finish(finish: &Finish) -> StoredPart<'_> {
         time: OrZero(finish.at),
         message: text(&finish.message),
         details: text(&finish.details),
-        compaction_mark: if finish.horizon == CompactionMark::default() { None } else { Some(finish.horizon) },
+        compaction_mark: if finish.compaction == CompactionMark::default() { None } else { Some(finish.compaction) },
     }
 }
 
@@ -204,7 +204,7 @@ fn encode_part(part: &Part) -> StoredPart<'_> {
 }
 
 fn encode_reasoning(reasoning: &Reasoning) -> StoredPart<'_> {
-    let (signature, redacted) = match &reasoning.seal {
+    let (signature, redacted) = match &reasoning.signature {
         Some(ReasoningSignature::Signature(signature)) => (text(signature), None),
         Some(ReasoningSignature::Redacted(data)) => (text(""), Some(text(data))),
         None => (text(""), None),
@@ -260,7 +260,7 @@ pub(crate) fn decode_parts(json: &str, message: &mut Message) {
                     at: time.0,
                     message: summary.into_string(),
                     details: details.into_string(),
-                    horizon: compaction_mark.unwrap_or_default(),
+                    compaction: compaction_mark.unwrap_or_default(),
                 });
             }
             part => {
@@ -287,7 +287,7 @@ fn decode_part(stored: StoredPart<'_>) -> Option<Part> {
         StoredPart::Reasoning { thinking, signature, started_at, finished_at, redacted } => {
             Part::Reasoning(Reasoning {
                 text: thinking.into_string(),
-                seal: decode_signature(signature, redacted),
+                signature: decode_signature(signature, redacted),
                 started_at: started_at.0,
                 finished_at: finished_at.0,
             })

@@ -10,7 +10,7 @@ use crush_ports::config::CredentialStore;
 use crush_ports::login::SignInPrompt;
 use crush_ports::mcp::McpServers;
 use crush_ports::model::ModelProvider;
-use crush_ports::protocol::{Account, Event, SignInStep, TypedKey};
+use crush_ports::protocol::{Account, EnteredApiKey, Event, SignInStep};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -94,7 +94,7 @@ impl Accounts {
     }
 
     /// Saves a provider's key. With `check`, the provider must accept it first.
-    pub(crate) async fn save_key(&self, provider: &str, typed: TypedKey, check: bool) -> Result<(), Failure> {
+    pub(crate) async fn save_key(&self, provider: &str, typed: EnteredApiKey, check: bool) -> Result<(), Failure> {
         let key = Secret::new(typed.0.trim());
         if key.expose().is_empty() || key.expose().contains(char::is_control) {
             return Err(Failure::new("that is not a key").hint("paste the key alone, on one line"));

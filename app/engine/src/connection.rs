@@ -28,8 +28,8 @@ use crate::session::hooks::SessionHooks;
 use crate::session::registry::SessionRegistry;
 use crate::session_queries::SessionQueries;
 use crate::status::WorkspaceStatus;
-use crate::supervisor::TurnSupervisor;
 use crate::turn::factory::TurnFactory;
+use crate::turn::supervisor::TurnSupervisor;
 
 /// The components that requests are routed to. All connections of a workspace share them.
 pub(crate) struct Handlers {
@@ -79,11 +79,11 @@ impl Connection for LocalConnection {
             Command::Summarize { session } => prompts.compact(sender, &session, String::new()).await?,
             Command::Compact { session, focus } => prompts.compact(sender, &session, focus).await?,
 
-            Command::CancelPrompts => self.handlers.session_hooks.cancel_prompts_of_client(self.inbox.client()),
+            Command::CancelPromptHooks => self.handlers.session_hooks.cancel_prompts_of_client(self.inbox.client()),
             Command::Cancel { session } => supervisor.cancel(&session),
             Command::Abandon { session } => supervisor.abandon(&session, &self.client),
-            Command::Decide { request, decision } => self.answer_approval(&request, &decision)?,
-            Command::Respond { request, responses } => self.answer_questions(&request, responses.as_deref())?,
+            Command::AnswerPermission { request, decision } => self.answer_approval(&request, &decision)?,
+            Command::AnswerQuestions { request, responses } => self.answer_questions(&request, responses.as_deref())?,
             Command::StopJob { id } => self.handlers.jobs.stop(&id).await?,
 
             Command::OpenSession { session } => self.open_session(&session).await?,
@@ -111,7 +111,7 @@ impl Connection for LocalConnection {
             Command::SetPreference { preference } => config.set_preference(preference).await?,
             Command::SetDockerMcp { enabled } => config.set_docker_mcp(enabled).await?,
             Command::Trust => config.trust_project().await?,
-            Command::SettleInitialization => self.handlers.commands.end_initialization_offers()?,
+            Command::EndInitializationOffers => self.handlers.commands.end_initialization_offers()?,
 
             Command::SaveKey { provider, key, check } => accounts.save_key(&provider, key, check).await?,
             Command::SignIn { account } => {

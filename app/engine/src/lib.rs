@@ -23,7 +23,6 @@ mod services;
 mod session;
 mod session_queries;
 mod status;
-mod supervisor;
 mod tasks;
 #[cfg(test)]
 mod test_support;

@@ -22,8 +22,8 @@ use crate::services::Services;
 use crate::session::active::SessionGuard;
 use crate::session::hooks::{SessionHooks, show_message};
 use crate::session::registry::SessionRegistry;
-use crate::supervisor::{NewTurn, TurnSupervisor};
 use crate::turn::runner::TurnKind;
+use crate::turn::supervisor::{NewTurn, TurnSupervisor};
 
 pub(crate) struct PromptIntake {
     store: Arc<dyn SessionStore>,

@@ -27,11 +27,11 @@ use crate::session::registry::SessionRegistry;
 use crate::session::timeline::Timeline;
 use crate::session_queries::SessionQueries;
 use crate::status::WorkspaceStatus;
-use crate::supervisor::TurnSupervisor;
 use crate::tasks::Tasks;
 use crate::tools::{self, registry::ToolRegistry};
 use crate::turn::checkpoints::CheckpointWarnings;
 use crate::turn::factory::TurnFactory;
+use crate::turn::supervisor::TurnSupervisor;
 
 pub struct Workspace {
     handlers: Arc<Handlers>,

@@ -34,24 +34,24 @@ const MIN_PRUNED_BYTES: usize = 5 * PLACEHOLDER_BYTES;
 
 /// A conversation together with how far it has been compacted. A position is an index into `messages`.
 #[derive(Clone, Copy)]
-pub struct Context<'a> {
+pub struct Conversation<'a> {
     pub messages: &'a [Arc<Message>],
     /// The summary at which the model's context starts, if there is one.
     pub summary: Option<&'a MessageId>,
     /// Tool output before this position is pruned.
-    pub trimmed: usize,
+    pub pruned_to: usize,
 }
 
 /// The position up to which tool output was pruned in the latest request that the provider answered.
 pub fn last_pruned(messages: &[Arc<Message>]) -> usize {
     let mut finishes = messages.iter().rev().filter_map(|message| message.finish.as_ref());
-    match finishes.find(|finish| finish.is_answer()) {
-        Some(finish) => finish.horizon.trimmed.min(messages.len()),
+    match finishes.find(|finish| finish.was_answered()) {
+        Some(finish) => finish.compaction.pruned_to.min(messages.len()),
         None => 0,
     }
 }
 
-impl<'a> Context<'a> {
+impl<'a> Conversation<'a> {
     fn visible(self) -> impl Iterator<Item = (usize, &'a Message)> {
         history::in_context(self.messages, self.summary)
     }
@@ -74,7 +74,7 @@ impl<'a> Context<'a> {
 
     /// The tokens that pruning has already saved on one message.
     fn pruned_tokens(self, position: usize, message: &Message) -> u64 {
-        if position < self.trimmed { prunable_tokens(message) } else { 0 }
+        if position < self.pruned_to { prunable_tokens(message) } else { 0 }
     }
 
     fn sent_tokens(self, position: usize, message: &Message) -> u64 {
@@ -110,7 +110,7 @@ impl<'a> Context<'a> {
             self.messages.iter().rposition(|message| message.role == Role::Assistant && !message.is_summary)?;
         let end = self.start_of_recent(window.percent(RECENT_OUTPUT_PERCENT)).min(latest_reply);
         let min_batch = window.percent(MIN_BATCH_PERCENT).max(1);
-        (self.savings(self.trimmed..end) >= min_batch).then_some(end)
+        (self.savings(self.pruned_to..end) >= min_batch).then_some(end)
     }
 
     /// The position of the first message that would be kept beside a summary made now. The summary always replaces at
@@ -128,7 +128,7 @@ impl<'a> Context<'a> {
             None => self.messages.len(),
         };
         move |position| {
-            position < first_kept || (position < self.trimmed && prunable_tokens(&self.messages[position]) > 0)
+            position < first_kept || (position < self.pruned_to && prunable_tokens(&self.messages[position]) > 0)
         }
     }
 
@@ -253,14 +253,14 @@ mod tests {
 
     #[test]
     fn output_is_pruned_in_batches_and_the_latest_stays() {
-        let mut trimmed = 0;
+        let mut pruned_to = 0;
         let mut batches = Vec::new();
         for steps in 1..=30 {
             let messages = conversation(steps);
-            let context = Context { messages: &messages, summary: None, trimmed };
+            let context = Conversation { messages: &messages, summary: None, pruned_to };
             if let Some(end) = context.next_prune(WINDOW, context.tokens()) {
                 assert_eq!(messages.len() - end, 8);
-                trimmed = end;
+                pruned_to = end;
                 batches.push(steps);
             }
         }
@@ -270,7 +270,7 @@ mod tests {
     #[test]
     fn a_placeholder_says_how_to_get_the_output() {
         let messages = conversation(2);
-        let context = Context { messages: &messages, summary: None, trimmed: 3 };
+        let context = Conversation { messages: &messages, summary: None, pruned_to: 3 };
         let content = |can_recall, position: usize| {
             context.pruned(can_recall)[position].tool_results().next().unwrap().content.clone()
         };
@@ -283,7 +283,7 @@ mod tests {
     fn a_summary_keeps_whole_steps_and_never_most_of_them() {
         let kept = |steps| {
             let messages = conversation(steps);
-            let context = Context { messages: &messages, summary: None, trimmed: 0 };
+            let context = Conversation { messages: &messages, summary: None, pruned_to: 0 };
             messages.len() - context.kept_from(WINDOW)
         };
         assert_eq!([1, 3, 20].map(kept), [0, 2, 6]);

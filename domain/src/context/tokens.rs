@@ -20,7 +20,7 @@ pub fn context_tokens(session: &Session, messages: &[Arc<Message>], fixed: impl 
         let visible = history::in_context(messages, session.summary.as_ref());
         return fixed() + visible.map(|(_, message)| message_tokens(message)).sum::<u64>();
     }
-    let added = messages.iter().rev().take_while(|message| !message.finish.as_ref().is_some_and(Finish::is_answer));
+    let added = messages.iter().rev().take_while(|message| !message.finish.as_ref().is_some_and(Finish::was_answered));
     counted.saturating_add(added.map(|message| message_tokens(message)).sum())
 }
 

@@ -95,7 +95,7 @@ impl SessionSnapshot {
 }
 
 fn is_finished_summary(message: &Message) -> bool {
-    message.is_summary && message.finish.as_ref().is_some_and(Finish::is_answer)
+    message.is_summary && message.finish.as_ref().is_some_and(Finish::was_answered)
 }
 
 /// Returns the list that the last successful `todos` call among `messages` set.

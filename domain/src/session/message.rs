@@ -51,7 +51,8 @@ pub enum Part {
 pub struct Reasoning {
     pub text: String,
     /// The provider's signature, which closes the block. A block without one can still grow.
-    pub seal: Option<ReasoningSignature>,
+    #[serde(rename = "seal")]
+    pub signature: Option<ReasoningSignature>,
     pub started_at: Timestamp,
     pub finished_at: Timestamp,
 }
@@ -171,26 +172,27 @@ pub struct Finish {
     /// What to do next, if the reply ended in an error. Otherwise it is empty.
     pub details: String,
     /// How far the conversation had been compacted in the request for this reply.
-    #[serde(default)]
-    pub horizon: CompactionMark,
+    #[serde(default, rename = "horizon")]
+    pub compaction: CompactionMark,
 }
 
 /// Records how the conversation before a reply was compacted, as positions in its list of messages.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CompactionMark {
     /// Tool output before this position was pruned, which means replaced with placeholders.
-    pub trimmed: usize,
+    #[serde(rename = "trimmed")]
+    pub pruned_to: usize,
     /// For a summary, the messages from this position on are still sent beside it.
     pub kept_from: Option<usize>,
 }
 
 impl Finish {
     pub fn new(reason: FinishReason, at: Timestamp) -> Self {
-        Self { reason, at, message: String::new(), details: String::new(), horizon: CompactionMark::default() }
+        Self { reason, at, message: String::new(), details: String::new(), compaction: CompactionMark::default() }
     }
 
     /// Whether the provider answered the request, and so counted its tokens.
-    pub(crate) fn is_answer(&self) -> bool {
+    pub(crate) fn was_answered(&self) -> bool {
         !matches!(self.reason, FinishReason::Canceled | FinishReason::Error)
     }
 }
@@ -271,7 +273,7 @@ impl Message {
 
     /// Closes the open reasoning block, so that further reasoning starts another.
     pub fn sign_reasoning(&mut self, signature: ReasoningSignature, now: Timestamp) {
-        self.open_reasoning(now).seal = Some(signature);
+        self.open_reasoning(now).signature = Some(signature);
     }
 
     /// Adds a call, unless it repeats an earlier one in id, name and arguments. A different call
@@ -288,7 +290,8 @@ impl Message {
 
     /// The reasoning block that has no signature yet, marked as last written at `now`. One is started if there is none.
     fn open_reasoning(&mut self, now: Timestamp) -> &mut Reasoning {
-        let open = self.parts.iter().rposition(|part| matches!(part, Part::Reasoning(Reasoning { seal: None, .. })));
+        let open =
+            self.parts.iter().rposition(|part| matches!(part, Part::Reasoning(Reasoning { signature: None, .. })));
         let index = match open {
             Some(index) => index,
             None => {
@@ -320,7 +323,7 @@ mod tests {
         reply.append(&Delta::Reasoning("c".into()), 4);
         reply.append(&Delta::Text("y".into()), 5);
         let blocks: Vec<_> =
-            reply.reasoning().map(|block| (block.text.as_str(), block.seal.is_some(), block.started_at)).collect();
+            reply.reasoning().map(|block| (block.text.as_str(), block.signature.is_some(), block.started_at)).collect();
         assert_eq!(blocks, [("ab", true, 1), ("c", false, 4)]);
         assert_eq!(reply.text(), "xy");
     }

@@ -207,7 +207,7 @@ impl<'a> Tally<'a> {
             *self.tools.entry(name(&call.name)).or_default() += 1;
         }
         if let Some(finish) = &message.finish
-            && finish.is_answer()
+            && finish.was_answered()
             && VALID_TIMES.contains(&message.created_at)
             && (message.created_at..VALID_TIMES.end).contains(&finish.at)
         {

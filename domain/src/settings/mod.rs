@@ -28,7 +28,6 @@ use crate::project::checkpoint::Retention;
 use crate::recall::Source;
 use crate::secret::Secret;
 use crate::settings::preferences::Preferences;
-pub use crate::tool::integration;
 use crate::tool::integration::Integrations;
 
 /// The default is long, because a local model may think for minutes before its first word.

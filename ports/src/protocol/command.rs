@@ -15,10 +15,11 @@ use super::{Account, Decision, Reasoning, RequestId};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Command {
-    /// Starts a turn, or joins the next step of the one that is running. Without a session, it creates one and first
-    /// sends this client [`Event::SessionOpened`](super::Event::SessionOpened).
+    /// Starts a turn. If one is running, the prompt waits in a queue for its next step.
+    /// Without a session, it creates one and first sends
+    /// this client [`Event::SessionOpened`](super::Event::SessionOpened).
     Prompt { session: Option<SessionId>, prompt: Prompt },
-    /// Does what `Prompt` does, but is refused while the session has a turn. A `tag` comes back in
+    /// Does what `Prompt` does, but is refused instead of queued while a turn runs. A `tag` comes back in
     /// [`SessionEvent::Tagged`](super::SessionEvent::Tagged).
     StartTurn { session: Option<SessionId>, prompt: Prompt, tag: Option<String> },
     /// Sends this client a snapshot in [`Event::SessionOpened`](super::Event::SessionOpened), which later events build
@@ -28,17 +29,19 @@ pub enum Command {
     LeaveSession,
     /// Makes an empty session. With no title, its first prompt names it.
     CreateSession { session: SessionId, title: String },
-    /// Gives up this client's prompts whose hooks are still running. Each then fails, and is not stored.
-    CancelPrompts,
-    /// Ends the session's turn, if it has one, and gives up its prompts whose hooks are still running.
+    /// Stops the hooks that are still checking prompts of this client. Those prompts then fail, and are not stored.
+    #[serde(rename = "cancel_prompts")]
+    CancelPromptHooks,
+    /// Ends the session's turn, if it has one, and stops the hooks that are still checking its prompts.
     Cancel { session: SessionId },
     /// Ends the session's turn if this client started it. As on an exit, queued prompts stay stored for the next turn.
     Abandon { session: SessionId },
     /// Answers a permission request. The first answer wins, and a later one fails as
     /// [`Kind::Late`](crush_domain::failure::Kind::Late).
-    Decide { request: RequestId, decision: Decision },
-    /// Sets the workspace's model and, if given, a session's, from its next step on. A script or an editor
-    /// chooses only for its own turns.
+    #[serde(rename = "decide")]
+    AnswerPermission { request: RequestId, decision: Decision },
+    /// Sets the large or the small model, as `slot` says, for the workspace and for `session`. With `remember`, the
+    /// choice is saved for later runs. Without it, a script or an editor chooses only for its own turns.
     SelectModel { slot: Slot, model: ModelRef, session: Option<SessionId>, remember: bool },
     /// Sets a session's title.
     RenameSession { session: SessionId, title: String },
@@ -49,16 +52,18 @@ pub enum Command {
     RunShell { session: Option<SessionId>, command: String },
     /// Summarises an idle session, as a turn of its own.
     Summarize { session: SessionId },
-    /// Does what `Summarize` does, with a `focus` that the summary is to concentrate on.
+    /// Is the same as `Summarize`, except that the summary concentrates on `focus`.
     Compact { session: SessionId, focus: String },
-    /// Undoes or redoes turns of an idle session. With `force`, files that the user has changed since are set aside.
+    /// Undoes or redoes turns of an idle session. With `force` it also restores files that the user has changed since,
+    /// and keeps their version beside each.
     Rewind { session: SessionId, request: UndoRequest, force: bool },
     /// Copies the conversation before a prompt, or all of it, to a new session, and opens that for this client.
     Fork { session: SessionId, before: Option<MessageId> },
     /// Takes a prompt out of the queue. Fails if it has already been sent.
     Withdraw { session: SessionId, prompt: MessageId },
     /// Answers a question request, with one response for each question. `None` dismisses them, which ends the turn.
-    Respond { request: RequestId, responses: Option<Vec<Response>> },
+    #[serde(rename = "respond")]
+    AnswerQuestions { request: RequestId, responses: Option<Vec<Response>> },
     /// Sets the permission mode.
     SetMode { mode: Mode },
     /// Sets and saves how hard a model reasons.
@@ -66,7 +71,7 @@ pub enum Command {
     /// Sets and saves a preference of the user interface.
     SetPreference { preference: Preference },
     /// Saves a provider's key, which makes it usable. With `check`, a key that the provider rejects is not saved.
-    SaveKey { provider: String, key: TypedKey, check: bool },
+    SaveKey { provider: String, key: EnteredApiKey, check: bool },
     /// Starts a sign-in, whose progress is reported in [`Event::SignIn`](super::Event::SignIn).
     SignIn { account: Account },
     /// Stops a sign-in that is in progress.
@@ -77,8 +82,9 @@ pub enum Command {
     StopJob { id: String },
     /// Trusts the files in [`WorkspaceView::untrusted`](super::WorkspaceView::untrusted).
     Trust,
-    /// Ends the offers to initialise this project, whatever the answer was.
-    SettleInitialization,
+    /// Records that the user has answered the offer to write instructions for this project, so it is not made again.
+    #[serde(rename = "settle_initialization")]
+    EndInitializationOffers,
 }
 
 /// What the user sends to the model.
@@ -113,10 +119,10 @@ impl From<&str> for Prompt {
 /// An API key that the user has typed. Its `Debug` output hides it, so that it stays out of the log.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct TypedKey(pub String);
+pub struct EnteredApiKey(pub String);
 
-impl std::fmt::Debug for TypedKey {
+impl std::fmt::Debug for EnteredApiKey {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("TypedKey")
+        f.write_str("EnteredApiKey")
     }
 }

@@ -14,7 +14,7 @@ use crush_domain::failure::Failure;
 
 pub use self::asking::{Decision, PermissionRequest, Preview, QuestionRequest, RequestId, TrustRequest, UntrustedFile};
 pub use self::client::{ClientKind, ClientOptions, Overrides, Subscription};
-pub use self::command::{Command, Prompt, TypedKey};
+pub use self::command::{Command, EnteredApiKey, Prompt};
 pub use self::event::{Account, Activity, Event, SessionEvent, SignInStep};
 pub use self::query::{Answer, Expansion, FoundModel, ModelList, Query, SessionChanges, SessionList};
 pub use self::rewind::{FileDiff, FileSide, RewindView};

@@ -197,8 +197,8 @@ fn result<'a>(call_id: &'a str, image: Option<&'a Media>, is_error: bool) -> Ent
     Entry::Result(CallResult { call_id: call_id.into(), text: Cow::Borrowed("out"), image, is_error })
 }
 
-fn thought(text: &str, seal: Option<ReasoningSignature>) -> Reasoning {
-    Reasoning { text: text.into(), seal, ..Reasoning::default() }
+fn thought(text: &str, signature: Option<ReasoningSignature>) -> Reasoning {
+    Reasoning { text: text.into(), signature, ..Reasoning::default() }
 }
 
 fn png() -> Media {

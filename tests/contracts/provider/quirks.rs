@@ -135,7 +135,7 @@ async fn a_gateways_signed_reasoning_is_sent_back_unchanged() {
     assert_eq!(outcome.reasoning, "AB");
 
     let blocks: Vec<_> =
-        ["A", "B", ""].iter().zip(outcome.signatures).map(|(text, seal)| thought(text, Some(seal))).collect();
+        ["A", "B", ""].iter().zip(outcome.signatures).map(|(text, signature)| thought(text, Some(signature))).collect();
     let mut case = Case::new(ProviderType::Openrouter);
     case.history.extend([assistant(&blocks, "", &["a"]), result("a", None, false)]);
     assert_eq!(case.sent().await.body["messages"][2]["reasoning_details"], json!(details));
@@ -145,8 +145,8 @@ async fn a_gateways_signed_reasoning_is_sent_back_unchanged() {
 async fn geminis_signature_on_a_chat_call_goes_back_on_it() {
     let signed = |signature| json!({"google": {"thought_signature": signature}});
     let call = json!({"id": "a", "function": {"name": "ls", "arguments": "{}"}, "extra_content": signed("proof")});
-    let seal = chat(events(&(data(&[call_delta(call)]) + DONE))).await.signatures.pop();
-    let own = [thought("", seal)];
+    let signature = chat(events(&(data(&[call_delta(call)]) + DONE))).await.signatures.pop();
+    let own = [thought("", signature)];
     let mut case = Case::of(ProviderType::OpenaiCompat, "gemini-3-pro");
     case.endpoint.base_url += "/googleapis.com";
     case.history = vec![

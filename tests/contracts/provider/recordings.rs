@@ -88,8 +88,8 @@ fn compare(outcome: &Outcome, expected: &Value, name: &str) {
 
 /// Returns the provider's own value from a signature. For most APIs we wrap it in JSON, together with the details that
 /// are needed to send it back.
-fn opaque_value(seal: &ReasoningSignature) -> Value {
-    let (ReasoningSignature::Signature(signature) | ReasoningSignature::Redacted(signature)) = seal;
+fn opaque_value(stored: &ReasoningSignature) -> Value {
+    let (ReasoningSignature::Signature(signature) | ReasoningSignature::Redacted(signature)) = stored;
     serde_json::from_str::<Value>(signature).map_or_else(|_| signature.as_str().into(), |detail| detail["data"].clone())
 }
 

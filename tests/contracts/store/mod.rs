@@ -95,8 +95,9 @@ fn every_kind_of_message() -> Vec<Arc<Message>> {
     let attach = |path: &str, content| Part::Attachment(Attachment { path: path.into(), content });
     let file =
         |mime_type: &str| AttachmentContent::Text { mime_type: mime_type.into(), text: "{\"é\": 1}\r\n".into() };
-    let think =
-        |text: &str, seal| Part::Reasoning(Reasoning { text: text.into(), seal, started_at: 1, finished_at: 2 });
+    let think = |text: &str, signature| {
+        Part::Reasoning(Reasoning { text: text.into(), signature, started_at: 1, finished_at: 2 })
+    };
     let plain = |name: &str, role, parts| Message::new(MessageId(name.into()), role, parts, 100);
     let reply = |name: &str, parts, finish| Message {
         model: Some(ModelRef::new("acme", "large")),
@@ -132,7 +133,7 @@ fn every_kind_of_message() -> Vec<Arc<Message>> {
             "answered",
             answered,
             Some(Finish {
-                horizon: CompactionMark { trimmed: 1, kept_from: Some(0) },
+                compaction: CompactionMark { pruned_to: 1, kept_from: Some(0) },
                 ..Finish::new(FinishReason::ToolUse, 5)
             }),
         ),

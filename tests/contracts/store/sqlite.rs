@@ -68,7 +68,7 @@ async fn go_crushs_sessions_load_and_go_on_without_a_row_rewritten() {
     assert_eq!((asked.text(), &asked.finish, &asked.model), ("Fix the typo in greet.sh and run it.", &None, &None));
     assert_eq!(step.model, Some(ModelRef::new("mock", "mock-large")));
     assert_eq!(
-        step.reasoning().next().unwrap().seal,
+        step.reasoning().next().unwrap().signature,
         Some(ReasoningSignature::Signature("bW9jay1zaWduYXR1cmU=".into()))
     );
     assert_eq!(step.finish.as_ref().unwrap().reason, FinishReason::ToolUse);

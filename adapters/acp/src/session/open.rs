@@ -7,7 +7,7 @@ use agent_client_protocol_schema::v1::{self as acp, Error, SessionUpdate};
 use crush_domain::model::ModelRef;
 use crush_domain::permission::Mode;
 use crush_domain::session::SessionId;
-use crush_ports::hosting::Hosted;
+use crush_ports::hosting::OpenWorkspace;
 use crush_ports::protocol::{
     ClientKind, ClientOptions, Command, Connection, Event, ModelView, Overrides, SessionEvent, Subscription,
 };
@@ -39,7 +39,7 @@ pub(crate) struct Session {
 impl Session {
     /// Connects to a workspace. It fails with `auth_required` if the workspace has no usable model.
     pub(crate) async fn connect(
-        workspace: &dyn Hosted,
+        workspace: &dyn OpenWorkspace,
         id: SessionId,
         mode: Mode,
         peer: Arc<Peer>,

@@ -50,7 +50,7 @@ impl PermissionPrompter {
                 _ => Decision::Deny,
             };
             // The engine refuses the decision if the turn has been cancelled meanwhile, which needs no handling.
-            let _ = prompter.connection.command(Command::Decide { request: request.id, decision }).await;
+            let _ = prompter.connection.command(Command::AnswerPermission { request: request.id, decision }).await;
         });
     }
 

@@ -77,8 +77,8 @@ impl PromptTurn {
         match cancelled.run_until_cancelled(&mut start).await {
             Some(result) => result?,
             None => {
-                // Starting waits for the prompt's hooks. `CancelPrompts` stops them, but the turn may start regardless.
-                let (start_result, _) = tokio::join!(start, session.command(Command::CancelPrompts));
+                // Starting waits for the prompt's hooks. `CancelPromptHooks` stops them, but the turn may start regardless.
+                let (start_result, _) = tokio::join!(start, session.command(Command::CancelPromptHooks));
                 if start_result.is_err() {
                     return Ok(Outcome::Cancelled);
                 }

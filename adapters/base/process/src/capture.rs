@@ -23,8 +23,10 @@ impl Capture {
         let room_in_head = self.half - self.head.len();
         let (first, rest) = bytes.split_at(bytes.len().min(room_in_head));
         self.head.extend_from_slice(first);
-        self.tail.extend(&rest[rest.len().saturating_sub(self.half)..]);
-        self.tail.drain(..self.tail.len().saturating_sub(self.half));
+        let skipped = rest.len().saturating_sub(self.half);
+        self.tail.extend(&rest[skipped..]);
+        let excess = self.tail.len().saturating_sub(self.half);
+        self.tail.drain(..excess);
     }
 
     /// The length of the whole stream so far, in bytes.
@@ -37,7 +39,7 @@ impl Capture {
         self.total - (self.head.len() + self.tail.len()) as u64
     }
 
-    /// The bytes that were kept as text, with a note in place of those that were dropped.
+    /// Returns the kept bytes as text, with a note in place of those that were dropped.
     pub fn text(&self) -> String {
         let mut bytes = self.head.clone();
         if self.dropped() > 0 {

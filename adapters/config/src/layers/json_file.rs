@@ -46,10 +46,10 @@ impl JsonFile<'_> {
         })?;
         // A hook's keys are checked when the hooks are flattened.
         unknown_keys.retain(|keys| keys.len() == 1 || keys[0] != "hooks");
-        self.report_unknown_keys(&layer, &unknown_keys, warnings)?;
+        self.check_unknown_keys(&layer, &unknown_keys, warnings)?;
 
         let hook_problems = hooks::flatten(&mut layer);
-        self.report_hook_problems(hook_problems, warnings)?;
+        self.check_hook_problems(hook_problems, warnings)?;
         Ok(layer)
     }
 
@@ -58,7 +58,7 @@ impl JsonFile<'_> {
         self.layer(&mut Vec::new())
     }
 
-    fn report_unknown_keys(
+    fn check_unknown_keys(
         &self,
         layer: &Object,
         unknown_keys: &[KeyPath],
@@ -90,7 +90,7 @@ impl JsonFile<'_> {
         format!("{}: unknown key {}{advice}", self.location_of(keys), text::one_line(&keys.join("."), 200))
     }
 
-    fn report_hook_problems(&self, problems: Vec<HookProblem>, warnings: &mut Vec<String>) -> Result<(), Failure> {
+    fn check_hook_problems(&self, problems: Vec<HookProblem>, warnings: &mut Vec<String>) -> Result<(), Failure> {
         let describe = |problem: &HookProblem| {
             format!("{}: {}", self.location_of(&["hooks".into(), problem.event.clone()]), problem.cause)
         };

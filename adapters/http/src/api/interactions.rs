@@ -80,7 +80,8 @@ async fn decide_permission(context: RequestContext, Json(body): Json<Grant>) -> 
         Action::AllowSession => Decision::AllowForSession,
         Action::Deny => Decision::Deny,
     };
-    let resolved = send_answer(&engine, Command::Decide { request: RequestId(body.permission.id), decision }).await?;
+    let resolved =
+        send_answer(&engine, Command::AnswerPermission { request: RequestId(body.permission.id), decision }).await?;
     Ok(Json(Resolved { resolved }))
 }
 
@@ -127,7 +128,8 @@ async fn answer_questions(context: RequestContext, Json(body): Json<Answers>) ->
         let given = body.responses.iter().find(|response| response.request_id == id);
         responses.push(given.map(Response::from).unwrap_or_default());
     }
-    let resolved = send_answer(&workspace.engine, Command::Respond { request, responses: Some(responses) }).await?;
+    let resolved =
+        send_answer(&workspace.engine, Command::AnswerQuestions { request, responses: Some(responses) }).await?;
     Ok(Json(Resolved { resolved }))
 }
 
@@ -145,7 +147,8 @@ async fn dismiss_questions(context: RequestContext, Json(body): Json<Dismissal>)
     }
     let mut resolved = false;
     for batch in batches {
-        resolved |= send_answer(&workspace.engine, Command::Respond { request: batch.id, responses: None }).await?;
+        resolved |=
+            send_answer(&workspace.engine, Command::AnswerQuestions { request: batch.id, responses: None }).await?;
     }
     Ok(Json(Resolved { resolved }))
 }

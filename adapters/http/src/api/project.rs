@@ -25,7 +25,7 @@ async fn get_needs_init(context: RequestContext, _: ()) -> ApiResult<Json<NeedsI
 }
 
 async fn mark_initialized(context: RequestContext, _: ()) -> ApiResult<()> {
-    Ok(context.engine()?.command(Command::SettleInitialization).await?)
+    Ok(context.engine()?.command(Command::EndInitializationOffers).await?)
 }
 
 async fn get_init_prompt(context: RequestContext, _: ()) -> ApiResult<Json<PromptText>> {

@@ -135,7 +135,7 @@ impl From<message::Part> for Part {
             message::Part::Text(text) => Self::Text { text },
             message::Part::Reasoning(block) => Self::Reasoning {
                 thinking: block.text,
-                signature: match block.seal {
+                signature: match block.signature {
                     Some(ReasoningSignature::Signature(signature)) => signature,
                     _ => String::new(),
                 },

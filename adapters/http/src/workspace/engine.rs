@@ -8,20 +8,20 @@ use crush_domain::failure::Failure;
 use crush_domain::model::provider::Provider;
 use crush_domain::session::SessionId;
 use crush_domain::settings::Storage;
-use crush_ports::hosting::Hosted;
+use crush_ports::hosting::OpenWorkspace;
 use crush_ports::protocol::{ClientKind, ClientOptions, Command, Connection, SessionView, Subscription, WorkspaceView};
 use crush_ports::rest_api::RestApi;
 use parking_lot::Mutex;
 
 /// Sends commands and queries to a workspace's engine, and makes further connections to it.
 pub(crate) struct EngineHandle {
-    hosted: Arc<dyn Hosted>,
+    hosted: Arc<dyn OpenWorkspace>,
     /// All clients of the REST API share this connection, so the engine sees them as one client.
     connection: Mutex<Arc<dyn Connection>>,
 }
 
 impl EngineHandle {
-    pub(super) fn new(hosted: Arc<dyn Hosted>) -> Self {
+    pub(super) fn new(hosted: Arc<dyn OpenWorkspace>) -> Self {
         let connection = hosted.connect(ClientKind::Program { has_a_user: false }.into(), Subscription::Nothing);
         Self { hosted, connection: Mutex::new(connection) }
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crush_ports::hosting::{Hosted, WorkspaceOptions};
+use crush_ports::hosting::{OpenWorkspace, WorkspaceOptions};
 use crush_ports::protocol::Subscription;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -37,7 +37,7 @@ pub(crate) struct HostedWorkspace {
 impl HostedWorkspace {
     /// Builds the components around an engine that has just been opened, and starts to broadcast its events.
     pub(super) fn start(
-        hosted: Arc<dyn Hosted>,
+        hosted: Arc<dyn OpenWorkspace>,
         options: WorkspaceOptions,
         channels: Vec<String>,
         lifetimes: Lifetimes,

@@ -233,7 +233,7 @@ fn tool_calls<'a>(reply: &'a Reply<'a>, format: ReplyFormat) -> Vec<ToolCall<'a>
 /// Returns the `extra_content` of a reply's first call: the signature that Google sent, or else a placeholder.
 fn google_signature(reply: &Reply<'_>, format: ReplyFormat) -> Option<Value> {
     for block in &reply.reasoning {
-        if let Some(ReasoningSignature::Redacted(json)) = &block.seal
+        if let Some(ReasoningSignature::Redacted(json)) = &block.signature
             && let Ok(mut stored) = serde_json::from_str::<Map<String, Value>>(json)
             && let Some(extra_content) = stored.remove(EXTRA_CONTENT)
         {
@@ -255,7 +255,7 @@ fn reasoning_text<'a>(reply: &'a Reply<'a>) -> Cow<'a, str> {
 fn reasoning_detail(block: &Reasoning) -> Option<ReasoningDetail<'_>> {
     let r#type = "reasoning.text";
     let text = block.text.as_str();
-    match &block.seal {
+    match &block.signature {
         None => Some(ReasoningDetail::Text { r#type, text, signature: None, format: "unknown" }),
         Some(ReasoningSignature::Signature(signature)) => {
             Some(ReasoningDetail::Text { r#type, text, signature: Some(signature), format: CLAUDE_FORMAT })

@@ -157,7 +157,7 @@ fn model_turn<'a>(reply: &'a Reply<'a>, format: CallFormat) -> Turn<'a> {
 
     // Each signature goes back on the call that it came on, or else on the first part.
     for block in &reply.reasoning {
-        let Some(ReasoningSignature::Redacted(json)) = &block.seal else { continue };
+        let Some(ReasoningSignature::Redacted(json)) = &block.signature else { continue };
         let Ok(signature) = serde_json::from_str::<StoredSignature>(json) else { continue };
         let position = signature.call.map_or(0, |call| call.saturating_add(first_call));
         if let Some(part) = parts.get_mut(position) {

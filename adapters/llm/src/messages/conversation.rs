@@ -81,7 +81,7 @@ impl<'a> Block<'a> {
 
     /// Returns `None` for reasoning without a signature, which the API does not take back.
     fn from_reasoning(reasoning: &'a Reasoning) -> Option<Self> {
-        Some(match reasoning.seal.as_ref()? {
+        Some(match reasoning.signature.as_ref()? {
             ReasoningSignature::Signature(signature) => Self::Thinking { thinking: &reasoning.text, signature },
             ReasoningSignature::Redacted(data) => Self::RedactedThinking { data },
         })

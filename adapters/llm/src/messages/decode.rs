@@ -70,14 +70,14 @@ impl Decoder for EventDecoder {
                 self.flush_signature(reply);
                 reply.set_finish_reason(str_of(&delta.stop_reason))?;
             }
-            "message_stop" => reply.has_ended = true,
+            "message_stop" => reply.is_complete = true,
             "message" => {
                 for (index, block) in items(&event.content).enumerate() {
                     self.start_block(Some(index as u64), block, reply)?;
                 }
                 self.flush_signature(reply);
                 reply.set_finish_reason(str_of(&event.stop_reason))?;
-                reply.has_ended = true;
+                reply.is_complete = true;
             }
             _ => {}
         }

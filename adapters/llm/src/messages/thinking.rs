@@ -108,7 +108,7 @@ fn first_reply_of_open_loop<'a>(history: &'a [Entry<'a>]) -> Option<&'a Entry<'a
 
 fn has_signed_thinking(entry: &Entry<'_>) -> bool {
     let Entry::Assistant(reply) = entry else { return false };
-    reply.reasoning.iter().any(|block| block.seal.is_some())
+    reply.reasoning.iter().any(|block| block.signature.is_some())
 }
 
 /// Returns `(4, 5)` for `claude-opus-4-5-20251101`, and `None` for another maker's model.

@@ -128,7 +128,7 @@ fn push_reply<'a>(items: &mut Vec<Item<'a>>, reply: &'a Reply<'a>, phase: Option
 
 /// Returns `None` for reasoning that did not come encrypted, which the API does not take back.
 fn reasoning_item(block: &Reasoning) -> Option<Item<'_>> {
-    let Some(ReasoningSignature::Redacted(json)) = &block.seal else { return None };
+    let Some(ReasoningSignature::Redacted(json)) = &block.signature else { return None };
     let stored: StoredReasoning = serde_json::from_str(json).ok()?;
     let summary = if block.text.is_empty() { Vec::new() } else { vec![Part::SummaryText { text: &block.text }] };
     Some(Item::Reasoning { id: stored.id, summary, encrypted_content: stored.data })

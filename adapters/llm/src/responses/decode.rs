@@ -97,7 +97,7 @@ impl EventDecoder {
             _ => "stop",
         };
         reply.set_finish_reason(finish_reason)?;
-        reply.has_ended = true;
+        reply.is_complete = true;
         Ok(())
     }
 }

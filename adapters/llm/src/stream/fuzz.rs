@@ -39,7 +39,7 @@ fn decode_body(sink: &mut EventSink, mut data: &[u8]) -> Result<(), ProviderErro
         _ => {}
     }
     let mut parser = Parser::new(MAX_EVENT_BYTES);
-    while !sink.reply.has_ended {
+    while !sink.reply.is_complete {
         let Ok(Some(event)) = parser.next(&mut data) else { break };
         sink.decode_event(&event)?;
     }

@@ -82,7 +82,7 @@ impl BodyReader {
     async fn advance(&mut self) {
         let Some(mut response) = self.response.take() else { return };
         match self.read_chunk(&mut response).await {
-            Ok(()) if self.sink.reply.has_ended => {
+            Ok(()) if self.sink.reply.is_complete => {
                 self.sink.reply.finish();
                 crush_net::release(response);
             }
@@ -118,7 +118,7 @@ impl BodyReader {
             return frame_parser.feed(chunk, |json| self.sink.decode_data(json));
         }
         let mut rest = chunk;
-        while !self.sink.reply.has_ended {
+        while !self.sink.reply.is_complete {
             let Some(event) = self.sse_parser.next(&mut rest).map_err(|_| event_too_large())? else { break };
             self.unparsed_body = None;
             self.sink.decode_event(&event)?;
@@ -143,8 +143,8 @@ impl BodyReader {
             Ok(())
         };
         let reply = &mut self.sink.reply;
-        if reply.has_ended || reply.finish_reason.is_some() {
-            reply.has_ended = true;
+        if reply.is_complete || reply.finish_reason.is_some() {
+            reply.is_complete = true;
             return Ok(());
         }
         decoded?;

@@ -44,7 +44,7 @@ impl EventSink {
     /// stands where part of the reply should be.
     fn decode_line(&mut self, data: &str) -> Result<(), ProviderError> {
         let is_keep_alive = data.len() <= MAX_KEEP_ALIVE_BYTES && !data.contains(['"', '}', ' ']);
-        if !is_keep_alive && !data.starts_with('{') && !self.reply.has_ended {
+        if !is_keep_alive && !data.starts_with('{') && !self.reply.is_complete {
             let cause = format!("it holds the stray text {:?}", text::one_line(data, 200));
             return Err(ProviderError::truncated().with_cause(&cause));
         }
@@ -54,9 +54,9 @@ impl EventSink {
     /// Decodes the data of one event, which is a JSON object or `[DONE]`. Anything else is ignored.
     pub(super) fn decode_data(&mut self, data: &str) -> Result<(), ProviderError> {
         if data == "[DONE]" && (self.reply.finish_reason.is_some() || self.decoder.ends_with_done()) {
-            self.reply.has_ended = true;
+            self.reply.is_complete = true;
         }
-        if !self.reply.has_ended && data.starts_with('{') {
+        if !self.reply.is_complete && data.starts_with('{') {
             self.decoder.decode(data, &mut self.reply)?;
         }
         self.reply.check_size(0)
@@ -79,7 +79,7 @@ impl EventSink {
             return Err(ProviderError::from_body(error));
         }
         self.decode_data(body)?;
-        if !self.reply.has_ended && self.reply.finish_reason.is_none() {
+        if !self.reply.is_complete && self.reply.finish_reason.is_none() {
             return Err(ProviderError::not_a_reply(body));
         }
         Ok(())

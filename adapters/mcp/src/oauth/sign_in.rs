@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crush_domain::settings::integration::OAuth;
+use crush_domain::tool::integration::OAuth;
 use crush_net::Url;
 use crush_ports::login::{SignInCallback, SignInPrompt};
 use rmcp::transport::auth::{

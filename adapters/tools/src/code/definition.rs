@@ -16,7 +16,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::locator::Locator;
-use super::source::readable_lines;
+use super::source::lines_if_in_workspace;
 use super::symbol_name::SymbolName;
 use super::tool::{CodeCall, report_or_none};
 use crate::call;
@@ -65,7 +65,7 @@ impl CodeCall for Arguments {
 
 fn lines_around(location: &Location, settings: &Settings) -> String {
     let mut content = String::new();
-    for (index, line) in readable_lines(&location.path, settings).iter().enumerate() {
+    for (index, line) in lines_if_in_workspace(&location.path, settings).iter().enumerate() {
         if index.abs_diff(location.line) <= CONTEXT_LINES {
             let _ = writeln!(content, "{}|{}", index + 1, text::head(line, MAX_LINE_BYTES));
         }

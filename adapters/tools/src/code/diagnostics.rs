@@ -14,7 +14,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::source::is_hidden;
+use super::source::is_denied;
 use super::tool::CodeCall;
 use crate::call;
 
@@ -40,7 +40,7 @@ impl CodeCall for Arguments {
         let files = if target.real.is_file() { vec![target.real.clone()] } else { Vec::new() };
         intel.check(&files).await;
         let mut diagnostics = intel.diagnostics();
-        diagnostics.retain(|diagnostic| !is_hidden(&diagnostic.location, &context.settings));
+        diagnostics.retain(|diagnostic| !is_denied(&diagnostic.location, &context.settings));
         let mut report = code::report(diagnostics, &files, &context.settings.cwd);
         if report.is_empty() {
             report = explain_empty_report(&files, intel.as_ref());

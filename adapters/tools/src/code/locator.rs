@@ -9,7 +9,7 @@ use crush_domain::tool::code::Location;
 use crush_ports::code::{CodeIntel, Relation};
 use crush_ports::tool::{ToolContext, ToolError};
 
-use super::source::{is_hidden, readable_lines};
+use super::source::{is_denied, lines_if_in_workspace};
 use super::symbol_name::SymbolName;
 use crate::{paths, search};
 
@@ -107,7 +107,7 @@ impl<'a> Locator<'a> {
         }
         related.sort();
         related.dedup();
-        let visible = related.into_iter().filter(|(location, _)| !is_hidden(location, &self.context.settings));
+        let visible = related.into_iter().filter(|(location, _)| !is_denied(location, &self.context.settings));
         Ok(visible.take(MAX_LISTED).collect())
     }
 
@@ -154,7 +154,7 @@ impl<'a> Locator<'a> {
     }
 
     fn is_qualified_with(&self, owner: &str, reference: &Location) -> bool {
-        let lines = readable_lines(&reference.path, &self.context.settings);
+        let lines = lines_if_in_workspace(&reference.path, &self.context.settings);
         let Some(line) = lines.get(reference.line) else { return false };
         let before: String = line.chars().take(reference.column).collect();
         before.trim_end_matches(['.', ':', '-', '>']).ends_with(owner)

@@ -16,7 +16,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::locator::{Locator, MAX_LISTED};
-use super::source::{is_hidden, readable_lines};
+use super::source::{is_denied, lines_if_in_workspace};
 use super::symbol_name::SymbolName;
 use super::tool::CodeCall;
 use crate::{call, paths};
@@ -49,7 +49,7 @@ impl CodeCall for Arguments {
         let mut report = String::new();
         for symbol in Locator::new(name, intel, context).find(target, self.line).await? {
             let mut references = symbol.references;
-            references.retain(|reference| !is_hidden(reference, &context.settings));
+            references.retain(|reference| !is_denied(reference, &context.settings));
             let _ = writeln!(report, "References to {}: {}", name.word(), references.len());
             references.truncate(MAX_LISTED);
             for in_file in references.chunk_by(|a, b| a.path == b.path) {
@@ -63,7 +63,7 @@ impl CodeCall for Arguments {
 /// Appends the name of a file and the line of each reference. There must be at least one, and all in that file.
 fn append_file(report: &mut String, references: &[Location], settings: &Settings) {
     let path = &references[0].path;
-    let lines = readable_lines(path, settings);
+    let lines = lines_if_in_workspace(path, settings);
     let _ = writeln!(report, "{}:", paths::display(path, settings));
     for Location { line, column, .. } in references {
         let content = lines.get(*line).map_or("", |content| text::head(content.trim(), MAX_LINE_BYTES));

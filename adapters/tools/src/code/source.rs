@@ -10,12 +10,12 @@ use crate::disk;
 const MAX_FILE_BYTES: usize = 8 << 20;
 
 /// Whether a deny rule hides the location's file, so that not even its name may be shown.
-pub(super) fn is_hidden(location: &Location, settings: &Settings) -> bool {
+pub(super) fn is_denied(location: &Location, settings: &Settings) -> bool {
     settings.rules.hides("view", &location.path, &settings.cwd)
 }
 
 /// Returns the lines of a file. There are none if it is outside the workspace, since reading there takes permission.
-pub(super) fn readable_lines(path: &Path, settings: &Settings) -> Vec<String> {
+pub(super) fn lines_if_in_workspace(path: &Path, settings: &Settings) -> Vec<String> {
     let Ok(real) = crush_files::resolve(path) else { return Vec::new() };
     if !real.starts_with(&settings.cwd) {
         return Vec::new();

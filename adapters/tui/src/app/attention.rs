@@ -77,16 +77,16 @@ impl Attention {
         }
         self.terminal = wanted;
         if !changes.is_empty() {
-            effects.push(Effect::Write(changes));
+            effects.push(Effect::WriteToTerminal(changes));
         }
     }
 
     /// Notifies the user in the given style, unless they are looking at the terminal.
-    pub(super) fn notify(&self, news: &str, session_title: &str, style: Notifications, effects: &mut Effects) {
+    pub(super) fn notify(&self, notice: &str, session_title: &str, style: Notifications, effects: &mut Effects) {
         if self.is_focused {
             return;
         }
-        let title = format!("Crush {news}");
+        let title = format!("Crush {notice}");
         let body = shorten(session_title, MAX_NOTIFICATION_WIDTH);
         let mut sequence = sequences::notification(&title, &body, self.has_rich_notifications);
         if self.is_in_tmux {
@@ -94,9 +94,11 @@ impl Attention {
         }
         match style {
             Notifications::Disabled => {}
-            Notifications::Bell => effects.push(Effect::Write(sequences::BELL.into())),
-            Notifications::Osc => effects.push(Effect::Write(sequence)),
-            Notifications::Auto if self.prefers_terminal_notifications => effects.push(Effect::Write(sequence)),
+            Notifications::Bell => effects.push(Effect::WriteToTerminal(sequences::BELL.into())),
+            Notifications::Osc => effects.push(Effect::WriteToTerminal(sequence)),
+            Notifications::Auto if self.prefers_terminal_notifications => {
+                effects.push(Effect::WriteToTerminal(sequence))
+            }
             Notifications::Auto | Notifications::Native => {
                 effects.push(AppEffect::Notify { title, body, fallback: sequence });
             }

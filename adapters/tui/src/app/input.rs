@@ -208,8 +208,8 @@ impl App {
 
     fn toggle_docker_mcp(&mut self) {
         let enabled = !self.workspace.has_docker_mcp();
-        let news = format!("Docker's MCP catalog is {}", if enabled { "on" } else { "off" });
-        self.effects.push(Effect::send_and_tell(Command::SetDockerMcp { enabled }, news));
+        let notice = format!("Docker's MCP catalog is {}", if enabled { "on" } else { "off" });
+        self.effects.push(Effect::send_and_tell(Command::SetDockerMcp { enabled }, notice));
     }
 
     fn set_mode(&mut self, mode: Mode) {

@@ -65,7 +65,7 @@ impl App {
         if let Some(session) = &options.session {
             screen.open_session(session.clone(), context.effects);
         } else if options.prompt.is_none() {
-            context.effects.push(AppEffect::AskForInitializationOffer);
+            context.effects.push(AppEffect::FetchInitializationOffer);
         }
         if let Some(prompt) = &options.prompt
             && !prompt.trim().is_empty()
@@ -186,12 +186,12 @@ impl App {
         if self.screens.active().session_id() == Some(session) {
             self.update_dialogs(&event);
         }
-        let news = news_of(&event);
+        let notice = notification_for(&event);
         let (screens, mut context) = self.screens_and_context();
         let Some(screen) = screens.showing(session) else { return };
         screen.handle_event(event, &mut context);
-        if let Some(news) = news {
-            self.notify(news, Some(session));
+        if let Some(notice) = notice {
+            self.notify(notice, Some(session));
         }
     }
 
@@ -234,8 +234,8 @@ impl App {
             if !matches!(step, SignInStep::Started | SignInStep::Invited(_)) {
                 return;
             }
-            let news = format!("Signed in to {}", account.name());
-            self.dialogs.open_prompt(SignIn::new(account, AfterSignIn::Tell(news)));
+            let notice = format!("Signed in to {}", account.name());
+            self.dialogs.open_prompt(SignIn::new(account, AfterSignIn::Tell(notice)));
             let session = self.screens.active().session_id().cloned();
             self.notify("needs you to sign in", session.as_ref());
         }
@@ -248,7 +248,7 @@ impl App {
             SignInStep::Done => {
                 match dialog.next_step().clone() {
                     AfterSignIn::SelectModel(choice) => self.model_setup().select(&choice),
-                    AfterSignIn::Tell(news) => self.banner.succeed(&news),
+                    AfterSignIn::Tell(notice) => self.banner.succeed(&notice),
                 }
                 self.dialogs.close::<SignIn>();
             }
@@ -256,11 +256,11 @@ impl App {
     }
 
     /// Tells a user who is looking elsewhere that something has happened, and names the session that it concerns.
-    fn notify(&mut self, news: &str, session: Option<&SessionId>) {
+    fn notify(&mut self, notice: &str, session: Option<&SessionId>) {
         let screen = session.and_then(|session| self.screens.showing(session));
         let state = screen.and_then(|screen| screen.session());
         let title = state.map_or("", |state| &state.session().title);
-        self.attention.notify(news, title, self.workspace.preferences().notifications, &mut self.effects);
+        self.attention.notify(notice, title, self.workspace.preferences().notifications, &mut self.effects);
     }
 
     pub(crate) fn handle_result(&mut self, result: EffectResult) {
@@ -275,7 +275,7 @@ impl App {
             EffectResult::Dialog(result) => self.dialogs.deliver(result, &mut self.banner, &mut self.effects),
             EffectResult::Done => {}
             EffectResult::Info(text) => self.banner.info(text),
-            EffectResult::Succeeded(news) => self.banner.succeed(&news),
+            EffectResult::Succeeded(notice) => self.banner.succeed(&notice),
             EffectResult::Failed(failure) => self.banner.fail(failure),
             EffectResult::InitializationOffered(file) => self.offer_initialization(&file),
             EffectResult::KeySaved { choice, result: Ok(()) } => self.model_setup().select(&choice),
@@ -291,7 +291,7 @@ impl App {
             EffectResult::DraftSaved { draft, result } => {
                 self.autosave.save_finished(draft, result, &mut self.banner, &mut self.effects);
             }
-            EffectResult::NotificationFailed { fallback } => self.effects.push(Effect::Write(fallback)),
+            EffectResult::NotificationFailed { fallback } => self.effects.push(Effect::WriteToTerminal(fallback)),
             EffectResult::BackgroundQueryTimedOut => self.appearance.guess_background(self.workspace.preferences()),
             EffectResult::Highlighted => self.appearance.highlighting_finished(),
         }
@@ -381,7 +381,7 @@ impl Drop for App {
 }
 
 /// Returns what a notification should say of an event, after the program's name, if the event is worth one.
-fn news_of(event: &SessionEvent) -> Option<&'static str> {
+fn notification_for(event: &SessionEvent) -> Option<&'static str> {
     match event {
         SessionEvent::PermissionAsked(_) => Some("needs your permission"),
         SessionEvent::QuestionAsked(_) => Some("has a question"),

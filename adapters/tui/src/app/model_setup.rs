@@ -100,19 +100,19 @@ impl<'a> ModelSetup<'a> {
             return;
         }
         self.dialogs.close::<Models>();
-        let news = match choice.slot {
+        let notice = match choice.slot {
             Slot::Large => format!("Switched to {}", choice.name),
             Slot::Small => format!("{} writes titles", choice.name),
         };
-        self.effects.push(Effect::send_and_tell(command, news));
+        self.effects.push(Effect::send_and_tell(command, notice));
     }
 
     pub(super) fn toggle_thinking(&mut self) {
         let Some(view) = self.model() else { return };
         let reasoning = Reasoning { think: !view.reasoning.think, ..view.reasoning.clone() };
-        let news = if reasoning.think { "Thinking is on" } else { "Thinking is off" };
+        let notice = if reasoning.think { "Thinking is on" } else { "Thinking is off" };
         let command = Command::SetReasoning { model: model_ref(view), reasoning };
-        self.effects.push(Effect::send_and_tell(command, news.to_owned()));
+        self.effects.push(Effect::send_and_tell(command, notice.to_owned()));
     }
 
     pub(super) fn open_effort_menu(&mut self) {

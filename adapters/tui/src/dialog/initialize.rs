@@ -50,7 +50,7 @@ impl Dialog for Initialize {
         }
         match self.buttons.handle_action(action) {
             Some(Action::Yes) => Reaction::Done(Choice::Command(AppCommand::Initialize)),
-            Some(Action::No) => Reaction::Done(Choice::Effect(Effect::send(Command::SettleInitialization))),
+            Some(Action::No) => Reaction::Done(Choice::Effect(Effect::send(Command::EndInitializationOffers))),
             _ => Reaction::Handled,
         }
     }

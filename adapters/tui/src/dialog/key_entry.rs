@@ -2,7 +2,7 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use crush_domain::failure::Failure;
-use crush_ports::protocol::TypedKey;
+use crush_ports::protocol::EnteredApiKey;
 use ratatui::Frame;
 use ratatui::layout::{Rect, Size};
 use ratatui::style::Style;
@@ -43,7 +43,7 @@ enum State {
 pub(super) enum KeyStep {
     Stay,
     Back,
-    Save { key: TypedKey, check: bool },
+    Save { key: EnteredApiKey, check: bool },
 }
 
 impl KeyEntry {
@@ -72,7 +72,7 @@ impl KeyEntry {
             (Some(Action::Accept | Action::SaveUnchecked), _) if !self.key.is_empty() => {
                 let check = action == Some(Action::Accept);
                 self.state = State::Saving { check, spinner_steps: 0 };
-                return KeyStep::Save { key: TypedKey(self.key.clone()), check };
+                return KeyStep::Save { key: EnteredApiKey(self.key.clone()), check };
             }
             (_, Input::Paste(text)) => self.append(text),
             (_, Input::Key(key)) => self.edit(*key),

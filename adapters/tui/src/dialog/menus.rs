@@ -66,8 +66,8 @@ pub(crate) fn reasoning_efforts(view: &ModelView) -> Menu<Effort> {
 
 fn choose_effort(effort: Effort) -> Choice {
     let Effort { model, reasoning } = effort;
-    let news = format!("Reasoning effort is {}", reasoning.effort.as_deref().unwrap_or_default());
-    Choice::Effect(Effect::send_and_tell(Command::SetReasoning { model, reasoning }, news))
+    let notice = format!("Reasoning effort is {}", reasoning.effort.as_deref().unwrap_or_default());
+    Choice::Effect(Effect::send_and_tell(Command::SetReasoning { model, reasoning }, notice))
 }
 
 pub(crate) fn notification_styles(current: Notifications) -> Menu<Notifications> {

@@ -115,7 +115,7 @@ impl Permission {
 
     /// Sends the answer. It is the engine that closes the dialog, so an answer that fails to arrive can be given again.
     fn decide(&self, decision: Decision) -> Reaction {
-        Reaction::Submit(vec![Effect::send(Command::Decide { request: self.request.id.clone(), decision })])
+        Reaction::Submit(vec![Effect::send(Command::AnswerPermission { request: self.request.id.clone(), decision })])
     }
 
     fn handle_button_action(&mut self, action: Option<Action>) -> Reaction {

@@ -32,7 +32,7 @@ pub(crate) enum ChatEffect {
     Invoke(Invocation),
     GetInitializationPrompt,
     /// Fetches the earlier prompts of every session.
-    LoadHistory(HistoryUse),
+    LoadHistory(HistoryPurpose),
     /// Fetches the paths that `@` completes.
     ListFiles,
     RankPaths(RankingJob),
@@ -74,12 +74,12 @@ pub(crate) enum Purpose {
     /// Rewinds, redoes or forks. The prompt that this takes out of the conversation goes to the editor.
     Rewind {
         removed_prompt: Option<Prompt>,
-        news: &'static str,
+        notice: &'static str,
     },
 }
 
 /// What the earlier prompts are needed for.
-pub(crate) enum HistoryUse {
+pub(crate) enum HistoryPurpose {
     /// This key press steps back through them, and is handled again once they are there.
     Key(Input),
     Menu,
@@ -104,7 +104,7 @@ pub(crate) enum ChatResult {
     },
     InitializationPrompt(Prompt),
     History {
-        usage: HistoryUse,
+        usage: HistoryPurpose,
         result: Result<Vec<String>, Failure>,
     },
     FileListingDue,

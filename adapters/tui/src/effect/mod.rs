@@ -2,7 +2,7 @@
 //!
 //! The rest of the interface never waits, and never touches the connection or the terminal. It adds an [`Effect`] to
 //! [`Effects`] and carries on. The event loop runs the effect and later hands back an [`EffectResult`]. Both are plain
-//! data, and both say whom they belong to: the application, a dialog, or the screen of one session.
+//! data. Those of a dialog or of one session's screen say so, and the rest belong to the application.
 
 mod chat;
 mod dialog;
@@ -14,9 +14,9 @@ use crossterm::Command as _;
 use crossterm::clipboard::CopyToClipboard;
 use crush_domain::failure::Failure;
 use crush_domain::session::SessionId;
-use crush_ports::protocol::{Account, Command, Prompt, TypedKey};
+use crush_ports::protocol::{Account, Command, EnteredApiKey, Prompt};
 
-pub(crate) use self::chat::{ChatEffect, ChatResult, DraftNumber, HistoryUse, Purpose, Report};
+pub(crate) use self::chat::{ChatEffect, ChatResult, DraftNumber, HistoryPurpose, Purpose, Report};
 pub(crate) use self::dialog::{DialogEffect, DialogResult, ModelChoice};
 use crate::widgets::syntax::HighlightedCode;
 
@@ -31,10 +31,10 @@ pub(crate) enum Effect {
     },
     /// Hands back the result once the time has passed.
     After(Duration, Box<EffectResult>),
-    /// Colours more of this code. The result can wait for the next frame of a stream.
+    /// Continues the syntax highlighting of these blocks of code. Its result is not urgent enough to force a redraw.
     Highlight(Vec<HighlightedCode>),
     /// Writes escape sequences that draw nothing.
-    Write(String),
+    WriteToTerminal(String),
     /// Stops the process until the shell continues it.
     Suspend,
     /// Gives the terminal to the user's own editor, if they have one, to work on a screen's draft.
@@ -50,17 +50,18 @@ pub(crate) enum AppEffect {
     Send(Command),
     /// Sends a command ahead of the requests that are waiting, and shows its failure.
     SendAtOnce(Command),
-    /// Sends a command, and shows either `news` or its failure.
+    /// Sends a command, and shows either `notice` or its failure.
     SendAndTell {
         command: Command,
-        news: String,
+        notice: String,
     },
     /// Tells the engine that no session is open here. A failure is of no concern to the user.
     LeaveSession,
-    AskForInitializationOffer,
+    /// Asks the engine whether to offer to write instructions for this project.
+    FetchInitializationOffer,
     /// Saves the key of the chosen model's provider. With `check`, the provider must accept it first.
     SaveKey {
-        key: TypedKey,
+        key: EnteredApiKey,
         check: bool,
         choice: ModelChoice,
     },
@@ -86,7 +87,9 @@ pub(crate) enum EffectResult {
     },
     /// The effect has ended, and there is nothing to say about it.
     Done,
+    /// The banner shows this as a neutral message.
     Info(&'static str),
+    /// The banner shows this as a success.
     Succeeded(String),
     Failed(Failure),
     /// The engine suggests initialising the project, which would write this file.
@@ -118,8 +121,8 @@ impl Effect {
         Self::App(AppEffect::Send(command))
     }
 
-    pub(crate) fn send_and_tell(command: Command, news: String) -> Self {
-        Self::App(AppEffect::SendAndTell { command, news })
+    pub(crate) fn send_and_tell(command: Command, notice: String) -> Self {
+        Self::App(AppEffect::SendAndTell { command, notice })
     }
 
     pub(crate) fn after(delay: Duration, result: impl Into<EffectResult>) -> Self {
@@ -131,7 +134,7 @@ impl Effect {
         let mut effects = Vec::new();
         let mut sequence = String::new();
         if CopyToClipboard::to_clipboard_from(&text).write_ansi(&mut sequence).is_ok() {
-            effects.push(Self::Write(sequence));
+            effects.push(Self::WriteToTerminal(sequence));
         }
         effects.push(AppEffect::CopyToSystemClipboard(text).into());
         effects
@@ -146,7 +149,7 @@ impl Effect {
                 AppEffect::Send(_)
                     | AppEffect::SendAndTell { .. }
                     | AppEffect::LeaveSession
-                    | AppEffect::AskForInitializationOffer
+                    | AppEffect::FetchInitializationOffer
                     | AppEffect::SaveKey { .. }
                     | AppEffect::SignIn(_)
             ),
@@ -194,7 +197,7 @@ impl Effects {
         self.0.extend(effects);
     }
 
-    /// Queues a command whose only result is a message if it fails.
+    /// Adds a command whose only result is a message if it fails.
     pub(crate) fn send(&mut self, command: Command) {
         self.push(Effect::send(command));
     }

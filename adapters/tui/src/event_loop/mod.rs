@@ -168,7 +168,7 @@ impl<S: Screen> EventLoop<'_, S> {
                 self.highlighting = Some(runner::highlight(code).boxed());
                 return Ok(());
             }
-            Effect::Write(sequences) => return self.screen.write(&sequences),
+            Effect::WriteToTerminal(sequences) => return self.screen.write(&sequences),
             Effect::Suspend => return self.suspend(),
             Effect::EditExternally { session, text } => return self.edit_externally(session, text).await,
         };

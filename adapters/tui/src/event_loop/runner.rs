@@ -56,15 +56,15 @@ impl<'a> EffectRunner<'a> {
                 Err(failure) if failure.kind == Kind::Late => EffectResult::Info("That has already been answered."),
                 Err(failure) => return Err(failure),
             },
-            AppEffect::SendAndTell { command, news } => {
+            AppEffect::SendAndTell { command, notice } => {
                 self.connection.command(command).await?;
-                EffectResult::Succeeded(news)
+                EffectResult::Succeeded(notice)
             }
             AppEffect::LeaveSession => {
                 let _ = self.connection.command(Command::LeaveSession).await;
                 EffectResult::Done
             }
-            AppEffect::AskForInitializationOffer => match self.connection.initialization_offer().await? {
+            AppEffect::FetchInitializationOffer => match self.connection.initialization_offer().await? {
                 Some(file) => EffectResult::InitializationOffered(file),
                 None => EffectResult::Done,
             },

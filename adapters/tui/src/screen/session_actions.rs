@@ -67,12 +67,12 @@ impl<'a> SessionActions<'a> {
 
     fn rewind(&self, request: UndoRequest, force: bool) -> Effect {
         let purpose = match &request {
-            UndoRequest::Redo => Purpose::Rewind { removed_prompt: None, news: "Brought back" },
+            UndoRequest::Redo => Purpose::Rewind { removed_prompt: None, notice: "Brought back" },
             UndoRequest::Rewind { scope: Scope::Files, .. } => {
-                Purpose::Rewind { removed_prompt: None, news: "The files are as they were. Redo reverses this." }
+                Purpose::Rewind { removed_prompt: None, notice: "The files are as they were. Redo reverses this." }
             }
             UndoRequest::Rewind { to, .. } => {
-                Purpose::Rewind { removed_prompt: self.prompt(to.as_ref()), news: "Taken back. Redo reverses this." }
+                Purpose::Rewind { removed_prompt: self.prompt(to.as_ref()), notice: "Taken back. Redo reverses this." }
             }
         };
         self.effect(ChatEffect::Command { command: Command::Rewind { session: self.id(), request, force }, purpose })
@@ -83,7 +83,7 @@ impl<'a> SessionActions<'a> {
         let removed_prompt = self.prompt(before.as_ref());
         self.effect(ChatEffect::Command {
             command: Command::Fork { session: self.id(), before },
-            purpose: Purpose::Rewind { removed_prompt, news: "This is a fork. The files are as they were." },
+            purpose: Purpose::Rewind { removed_prompt, notice: "This is a fork. The files are as they were." },
         })
     }
 

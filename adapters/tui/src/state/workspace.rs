@@ -4,8 +4,8 @@ use std::mem;
 use std::path::PathBuf;
 
 use crush_domain::permission::Mode;
-use crush_domain::settings::integration::DOCKER;
 use crush_domain::settings::preferences::Preferences;
+use crush_domain::tool::integration::DOCKER;
 use crush_ports::protocol::{ModelView, ServerView, WorkspaceView};
 
 use crate::keys::Keymap;

@@ -33,7 +33,7 @@ async fn a_prompt_that_cancel_overtakes_is_cancelled_too() {
     user.keys("and more\r").await;
     user.press(KeyCode::Esc).await;
     user.press(KeyCode::Esc).await;
-    assert_eq!(engine.commands()[1..], [cancel(), Command::CancelPrompts]);
+    assert_eq!(engine.commands()[1..], [cancel(), Command::CancelPromptHooks]);
 
     drop(hold);
     wait(1).await;

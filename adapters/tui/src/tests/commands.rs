@@ -75,7 +75,7 @@ async fn context_from_a_hook_takes_one_line() {
 async fn the_offer_to_initialise_takes_either_answer() {
     let study = Command::Prompt { session: None, prompt: "Study it".into() };
     for (key, commands) in
-        [("\r", vec![Command::SettleInitialization, study]), ("n", vec![Command::SettleInitialization])]
+        [("\r", vec![Command::EndInitializationOffers, study]), ("n", vec![Command::EndInitializationOffers])]
     {
         let (user, engine) = start_in_new_project(options()).await;
         insta::allow_duplicates!(insta::assert_snapshot!("initialize", user.screen()));

@@ -8,7 +8,7 @@ use super::samples::*;
 use super::*;
 
 fn decided(decision: Decision) -> Command {
-    Command::Decide { request: RequestId("r".into()), decision }
+    Command::AnswerPermission { request: RequestId("r".into()), decision }
 }
 
 async fn asked(request: SessionEvent) -> (User, Engine) {

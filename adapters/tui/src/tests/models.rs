@@ -2,7 +2,7 @@
 
 use crush_domain::model::provider::Provider;
 use crush_domain::model::{Model, ModelRef, Slot};
-use crush_ports::protocol::{Account, ModelList, Reasoning, SignInStep, TypedKey};
+use crush_ports::protocol::{Account, EnteredApiKey, ModelList, Reasoning, SignInStep};
 use insta::assert_snapshot;
 
 use super::samples::*;
@@ -42,7 +42,7 @@ fn first_start() -> Failure {
 }
 
 fn save(check: bool) -> Command {
-    Command::SaveKey { provider: "sky".into(), key: TypedKey(KEY.into()), check }
+    Command::SaveKey { provider: "sky".into(), key: EnteredApiKey(KEY.into()), check }
 }
 
 fn select_storm() -> Command {

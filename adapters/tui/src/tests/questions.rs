@@ -38,7 +38,7 @@ async fn asked(questions: &[Value]) -> (User, Engine) {
 }
 
 fn responded(responses: Option<Vec<Response>>) -> [Command; 1] {
-    [Command::Respond { request: RequestId("q".into()), responses }]
+    [Command::AnswerQuestions { request: RequestId("q".into()), responses }]
 }
 
 fn chose(ids: &[&str], text: &str) -> Response {

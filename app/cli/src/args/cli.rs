@@ -7,7 +7,7 @@ use super::common::{GlobalArgs, JsonFlag, PermissionArgs, StartArgs};
 use super::run::RunArgs;
 use super::session::SessionAction;
 
-const EXIT_STATUS: &str = "Exit status: 0 done; 1 error; 2 usage; \
+const EXIT_STATUS_HELP: &str = "Exit status: 0 done; 1 error; 2 usage; \
     3 stopped by a limit, a loop or a missing approval; 130 and 143 after SIGINT and SIGTERM.";
 
 /// A coding agent for your terminal.
@@ -20,7 +20,7 @@ pub(crate) struct Cli {
     pub global: GlobalArgs,
     #[command(flatten)]
     pub start: StartArgs,
-    /// Open the interface and send this
+    /// Open the interface and send this prompt
     #[arg(long, value_name = "TEXT")]
     pub prompt: Option<String>,
     /// Print the version
@@ -33,7 +33,7 @@ pub(crate) struct Cli {
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Subcommand {
     /// Run one prompt and print the answer
-    #[command(visible_alias = "r", after_help = EXIT_STATUS)]
+    #[command(visible_alias = "r", after_help = EXIT_STATUS_HELP)]
     Run(Box<RunArgs>),
     /// Serve workspaces that several clients share
     #[command(visible_alias = "server")]
@@ -60,7 +60,7 @@ pub(crate) enum Subcommand {
     },
     /// Replace the catalog of providers and models
     UpdateProviders(UpdateArgs),
-    /// Sign in to Hyper
+    /// Sign in to Hyper, Charm's model provider
     #[command(visible_alias = "auth")]
     Login(AccountArgs),
     /// Forget the sign-in to Hyper

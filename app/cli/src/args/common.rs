@@ -22,7 +22,7 @@ pub(crate) struct GlobalArgs {
     /// Use the server at unix://PATH, tcp://HOST:PORT or npipe://NAME
     #[arg(short = 'H', long, global = true, value_name = "URL")]
     pub host: Option<String>,
-    /// Accept a --host other than loopback, though there is no TLS
+    /// Allow a --host on another machine, although the connection is not encrypted
     #[arg(long, global = true)]
     pub insecure_http: bool,
 }
@@ -43,7 +43,7 @@ pub(crate) struct StartArgs {
     /// Continue the latest session
     #[arg(short = 'C', long = "continue")]
     pub continue_latest: bool,
-    /// Work in a git worktree of this name, which is removed if it stays unchanged
+    /// Work in a git worktree with this name or a new one; it is removed if it stays unchanged
     #[arg(short, long, value_name = "NAME")]
     pub worktree: Option<Option<String>>,
     #[command(flatten)]
@@ -59,7 +59,8 @@ impl StartArgs {
         self.permissions.merge_earlier(earlier.permissions);
     }
 
-    pub(super) fn has_only_permissions(&self) -> bool {
+    /// Whether no flag chooses a session or a worktree. `crush acp` takes only the others.
+    pub(super) fn has_no_session_flags(&self) -> bool {
         self.session.is_none() && !self.continue_latest && self.worktree.is_none()
     }
 }
@@ -76,13 +77,13 @@ pub(crate) struct PermissionArgs {
     /// Only read, and end with a plan
     #[arg(long)]
     pub plan: bool,
-    /// Run commands without asking, confined to the workspace
+    /// With `workspace`, run commands without asking, confined to the workspace
     #[arg(long, value_name = "MODE", ignore_case = true)]
     pub sandbox: Option<Sandbox>,
     /// Allow calls that match, such as 'bash(cargo test *)'; repeatable
     #[arg(long, value_name = "RULE", value_parser = parse_allow_rule)]
     pub allow: Vec<String>,
-    /// Refuse calls that match, or hide a tool; repeatable
+    /// Refuse calls that match; a bare tool name hides that tool; repeatable
     #[arg(long, value_name = "RULE", value_parser = parse_deny_rule)]
     pub deny: Vec<String>,
 }
@@ -129,7 +130,7 @@ fn parse_allow_rule(text: &str) -> Result<String, String> {
     }
 }
 
-/// Checks a deny rule, which also stays text.
+/// Checks a deny rule, which also stays text. What is only a warning for an allow rule is an error here.
 fn parse_deny_rule(text: &str) -> Result<String, String> {
     match Rule::parse_restriction(text) {
         Ok(_) => Ok(text.to_owned()),

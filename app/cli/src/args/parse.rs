@@ -68,12 +68,13 @@ fn move_start_flags(cli: &mut Cli, command: &mut Command) -> Result<(), clap::Er
             run.start.merge_earlier(mem::take(&mut cli.start));
             recover_prompt_from_worktree_name(run);
         }
-        Some(Subcommand::Acp(permissions)) if cli.start.has_only_permissions() => {
+        Some(Subcommand::Acp(permissions)) if cli.start.has_no_session_flags() => {
             permissions.merge_earlier(mem::take(&mut cli.start.permissions));
         }
         Some(_) if cli.start == StartArgs::default() => {}
         Some(_) => {
-            return Err(command.error(ErrorKind::ArgumentConflict, "that flag is for `crush` and `crush run` only"));
+            let message = "this command does not take that flag, which is for `crush` and `crush run`";
+            return Err(command.error(ErrorKind::ArgumentConflict, message));
         }
     }
     Ok(())

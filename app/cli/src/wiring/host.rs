@@ -10,7 +10,7 @@ use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
 use crush_domain::settings::{Settings, Storage};
 use crush_ports::config::TrustStore;
-use crush_ports::hosting::{Host, Hosted, Opened, WorkspaceOptions};
+use crush_ports::hosting::{Host, OpenOutcome, OpenWorkspace, WorkspaceOptions};
 use crush_ports::protocol::{ClientOptions, Connection, Subscription};
 use crush_ports::rest_api::RestApi;
 use parking_lot::Mutex;
@@ -69,7 +69,7 @@ fn skips_lock(env: &Environment) -> bool {
 
 #[async_trait]
 impl Host for WorkspaceHost {
-    async fn open(&self, options: WorkspaceOptions) -> Result<Opened, Failure> {
+    async fn open(&self, options: WorkspaceOptions) -> Result<OpenOutcome, Failure> {
         let env = self.environment(options.env);
         let defaults = self.defaults.clone();
         let launch = Launch {
@@ -89,7 +89,7 @@ impl Host for WorkspaceHost {
             match answer.take() {
                 Some((shown, true)) if shown == request => config.trust_store().trust().await?,
                 Some((shown, false)) if shown == request => config.trust_store().decline_trust(),
-                _ => return Ok(Opened::NeedsTrust(request)),
+                _ => return Ok(OpenOutcome::NeedsTrust(request)),
             }
         }
         let settings = config.settings();
@@ -97,7 +97,12 @@ impl Host for WorkspaceHost {
             Guards { _data_dir: self.lock_data_dir(&settings)?, _debug: DebugGuard::if_wanted(settings.debug) };
         let is_interactive = false;
         let workspace = LocalWorkspace::open(config, options.mode, is_interactive).await?;
-        Ok(Opened::Workspace(Arc::new(ServedWorkspace { workspace, settings, env, guards: Mutex::new(Some(guards)) })))
+        Ok(OpenOutcome::Workspace(Arc::new(ServedWorkspace {
+            workspace,
+            settings,
+            env,
+            guards: Mutex::new(Some(guards)),
+        })))
     }
 }
 
@@ -117,7 +122,7 @@ struct Guards {
 }
 
 #[async_trait]
-impl Hosted for ServedWorkspace {
+impl OpenWorkspace for ServedWorkspace {
     fn connect(&self, options: ClientOptions, subscription: Subscription) -> Arc<dyn Connection> {
         self.workspace.connect(options, subscription)
     }

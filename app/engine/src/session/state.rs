@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crush_domain::context::compaction::Context;
+use crush_domain::context::compaction::Conversation;
 use crush_domain::model::ModelRef;
 use crush_domain::session::message::Message;
 use crush_domain::session::model_choice::{self, ModelChoice};
@@ -59,11 +59,11 @@ impl SessionState {
     }
 
     /// The conversation as the next request sees it.
-    pub(crate) fn conversation(&self) -> Context<'_> {
-        Context {
+    pub(crate) fn conversation(&self) -> Conversation<'_> {
+        Conversation {
             messages: self.history.messages(),
             summary: self.history.session().summary.as_ref(),
-            trimmed: self.context.pruned_to(),
+            pruned_to: self.context.pruned_to(),
         }
     }
 

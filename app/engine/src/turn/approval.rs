@@ -75,7 +75,7 @@ impl Approver {
         let policy =
             Policy { settings: context.settings.for_permissions(), grants: &[], mode: self.state.client().mode() };
         if policy.needs_inspection(call.with_access(&invocation.access())) {
-            self.state.cancel().run_until_cancelled(invocation.inspect(context)).await;
+            self.state.cancel_token().run_until_cancelled(invocation.inspect(context)).await;
             self.state.ensure_not_cancelled()?;
         }
         Ok(invocation.access())
@@ -93,7 +93,7 @@ impl Approver {
             return Ok(Approval::default());
         }
         // Calls that run together ask one after another. An earlier answer may settle this call, so it is judged again.
-        let _user_prompt = self.state.lock_user_prompt().await;
+        let _dialog = self.state.lock_approval_dialog().await;
         let mode = self.state.client().mode();
         let (reason, rules) = match self.judge(call, access, mode) {
             Verdict::Allow => return Ok(Approval::default()),
@@ -142,7 +142,7 @@ impl Approver {
     async fn ask_user(&self, request: PermissionRequest) -> Option<Decision> {
         let session = self.state.visible_session();
         let notification = format!("Crush needs your permission to use {}", request.tool);
-        let mut decision = std::pin::pin!(session.ask_approval(request, self.state.cancel()));
+        let mut decision = std::pin::pin!(session.ask_approval(request, self.state.cancel_token()));
         if let Ok(decision) = tokio::time::timeout(NOTIFY_AFTER, &mut decision).await {
             return decision;
         }
@@ -215,9 +215,9 @@ impl Caller for RunningCall {
             return None;
         }
         let state = &self.approver.state;
-        let _user_prompt = state.lock_user_prompt().await;
+        let _dialog = state.lock_approval_dialog().await;
         let request = QuestionRequest { id: RequestId(new_id()), call_id: self.details.id.clone(), questions };
-        state.visible_session().ask_questions(request, state.cancel()).await
+        state.visible_session().ask_questions(request, state.cancel_token()).await
     }
 
     async fn sign_in(&self, account: Account) -> bool {

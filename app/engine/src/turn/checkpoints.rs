@@ -70,7 +70,7 @@ impl Checkpointer {
             scope: write.scope,
             planned_contents: write.contents,
         };
-        match self.checkpoints.begin(step, self.state.cancel().clone()).await {
+        match self.checkpoints.begin(step, self.state.cancel_token().clone()).await {
             Ok(Coverage::Whole) => {}
             Ok(Coverage::Partial(reason)) => self.warn_once(&reason),
             Err(failure) => {
@@ -122,7 +122,7 @@ impl Checkpointer {
     }
 
     fn warn_once(&self, failure: &Failure) {
-        if self.state.cancel().is_cancelled() {
+        if self.state.cancel_token().is_cancelled() {
             return;
         }
         let is_new = self.warnings.0.lock().insert(failure.message.clone());

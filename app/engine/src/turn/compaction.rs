@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use crush_domain::context::compaction::Context;
+use crush_domain::context::compaction::Conversation;
 use crush_domain::context::summary::SummaryAppendix;
 use crush_domain::extension::hook::HookInput;
 use crush_domain::failure::Failure;
@@ -65,7 +65,7 @@ impl Compactor {
         };
         let message = if progress == SummaryProgress::Writing {
             session.set_activity(Activity::Summarizing);
-            self.state.cancel().run_until_cancelled(pending).await.flatten()
+            self.state.cancel_token().run_until_cancelled(pending).await.flatten()
         } else {
             pending.await
         };
@@ -124,14 +124,14 @@ impl Compactor {
         summary.append(&Delta::Text(self.appendix(kept_from, window).await), self.clock.now());
         let pruned_to = self.state.session().state().context.pruned_to();
         if let Some(finish) = &mut summary.finish {
-            finish.horizon = CompactionMark { trimmed: pruned_to, kept_from: Some(kept_from) };
+            finish.compaction = CompactionMark { pruned_to, kept_from: Some(kept_from) };
         }
         let id = summary.id.clone();
         let summary = Arc::new(summary);
 
         let mut messages = self.state.session().state().history.messages().to_vec();
         messages.push(summary.clone());
-        let conversation = Context { messages: &messages, summary: Some(&id), trimmed: pruned_to };
+        let conversation = Conversation { messages: &messages, summary: Some(&id), pruned_to };
         let prompt_tokens = self.prompt.prefix(window).tokens() + conversation.tokens();
         vec![Change::Message(summary), Change::Summary(id), Change::Tokens { prompt: prompt_tokens, completion: 0 }]
     }

@@ -71,7 +71,7 @@ impl Completion {
         self.checkpointer.finish(step, None).await;
         let mut check = check?;
 
-        if self.state.cancel().is_cancelled() {
+        if self.state.cancel_token().is_cancelled() {
             turn.end(Outcome::Cancelled);
             return Ok(());
         }

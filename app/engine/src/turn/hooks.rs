@@ -41,7 +41,7 @@ impl TurnHooks {
         let plan = self.plan_if_needed(input);
         let planned = plan.as_ref().map(|(spec, access)| Call { tool: &spec.name, action: spec.action, access });
         let hooks = self.dispatcher.run_hooks(&settings, session.id(), input, planned);
-        let results = self.state.cancel().run_until_cancelled(hooks).await.unwrap_or_default();
+        let results = self.state.cancel_token().run_until_cancelled(hooks).await.unwrap_or_default();
         show_message(session, &results);
         results
     }

@@ -1,7 +1,7 @@
 //! A turn: everything between a prompt and the agent falling silent.
 //!
-//! [`runner`] holds the loop. The domain picks each step, and one of the other components here carries it out. They
-//! are built for each turn by [`factory`], and share the turn's [`state`].
+//! [`supervisor`] starts and cancels turns, and [`runner`] holds the loop. The domain picks each step, and one of the
+//! other components here carries it out. They are built for each turn by [`factory`], and share the turn's [`state`].
 
 mod approval;
 mod call_record;
@@ -23,6 +23,7 @@ mod spending;
 pub(crate) mod state;
 mod stream;
 mod summary;
+pub(crate) mod supervisor;
 mod title;
 mod tool_pipeline;
 mod tool_planner;

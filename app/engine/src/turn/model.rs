@@ -38,7 +38,7 @@ impl TurnModel {
     /// Gets the model ready for a request. It returns `None` if the turn is cancelled while a command fetches the key.
     pub(super) async fn resolve(&self) -> Result<Option<ResolvedModel>, Failure> {
         let selection = self.selection()?;
-        self.state.cancel().run_until_cancelled(self.resolve_selection(selection)).await.transpose()
+        self.state.cancel_token().run_until_cancelled(self.resolve_selection(selection)).await.transpose()
     }
 
     /// Gets another model ready to take the place of the turn's.

@@ -122,13 +122,14 @@ impl ModelCall {
         exchange: &mut Exchange,
         question: &mut dyn Question,
     ) -> Result<Reply, RequestError> {
-        let result = match self.state.cancel().run_until_cancelled(self.send_with_retries(exchange, question)).await {
-            Some(result) => result,
-            None => {
-                self.charge_failed_attempt(exchange);
-                Err(RequestError::Cancelled)
-            }
-        };
+        let result =
+            match self.state.cancel_token().run_until_cancelled(self.send_with_retries(exchange, question)).await {
+                Some(result) => result,
+                None => {
+                    self.charge_failed_attempt(exchange);
+                    Err(RequestError::Cancelled)
+                }
+            };
         self.store_wasted_costs(exchange).await;
         let mut reason = result?;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crush_domain::context::compaction::{self, Breakdown, Context};
+use crush_domain::context::compaction::{self, Breakdown, Conversation};
 use crush_domain::context::system_prompt;
 use crush_domain::context::tokens;
 use crush_domain::failure::Failure;
@@ -115,7 +115,7 @@ impl PromptBuilder {
         };
         // The provider's count already reflects the pruning that had been done by then.
         let counted_to = if session.context_tokens() == 0 { 0 } else { compaction::last_pruned(&messages) };
-        let conversation = Context { messages: &messages, summary: session.summary.as_ref(), trimmed: pruned_to };
+        let conversation = Conversation { messages: &messages, summary: session.summary.as_ref(), pruned_to };
         let unpruned = tokens::context_tokens(&session, &messages, || self.prefix(window).tokens());
         unpruned.saturating_sub(conversation.savings(counted_to..pruned_to))
     }

@@ -67,7 +67,7 @@ impl Replier {
     ) -> Result<(), Failure> {
         let Reply { mut message, usage } = reply;
         if let Some(finish) = &mut message.finish {
-            finish.horizon.trimmed = self.state.session().state().context.pruned_to();
+            finish.compaction.pruned_to = self.state.session().state().context.pruned_to();
         }
         let reported = usage.filter(|usage| usage.prompt_tokens() > 0);
         let counted = match reported {

@@ -55,7 +55,7 @@ impl ResultNotes {
             return String::new();
         }
         let before = self.code.diagnostics();
-        if self.state.cancel().run_until_cancelled(self.code.check(&edited)).await.is_none() {
+        if self.state.cancel_token().run_until_cancelled(self.code.check(&edited)).await.is_none() {
             return String::new();
         }
         let settings = self.state.settings();
@@ -99,7 +99,7 @@ impl ResultNotes {
             return output;
         }
         let lookup = self.recall.precedents(signature, self.precedent_scope(), session.id());
-        let precedents = match self.state.cancel().run_until_cancelled(lookup).await {
+        let precedents = match self.state.cancel_token().run_until_cancelled(lookup).await {
             Some(Ok(precedents)) => precedents,
             Some(Err(failure)) => {
                 tracing::warn!(error = %failure.message, "could not recall");

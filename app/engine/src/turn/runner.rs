@@ -73,7 +73,7 @@ impl TurnRunner {
                 }
             }
         }
-        Ok(if self.state.cancel().is_cancelled() { Outcome::Cancelled } else { Outcome::Done })
+        Ok(if self.state.cancel_token().is_cancelled() { Outcome::Cancelled } else { Outcome::Done })
     }
 
     async fn run_steps(&self, turn: &mut Turn) -> Result<Outcome, Failure> {
@@ -119,7 +119,7 @@ impl TurnRunner {
         let session = self.state.session().state();
         let last_role = session.history.messages().last().map(|message| message.role);
         Ok(TurnInputs {
-            cancelled: self.state.cancel().is_cancelled(),
+            cancelled: self.state.cancel_token().is_cancelled(),
             prompts_waiting: !session.queue.is_empty(),
             is_subagent: self.state.subagent().is_some(),
             limits: client.limits(),

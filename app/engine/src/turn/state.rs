@@ -98,7 +98,7 @@ impl TurnState {
         self.client.settings()
     }
 
-    pub(crate) fn cancel(&self) -> &CancellationToken {
+    pub(crate) fn cancel_token(&self) -> &CancellationToken {
         &self.cancel
     }
 
@@ -185,7 +185,7 @@ impl TurnState {
     }
 
     /// Waits until no other call of this turn is asking the user something.
-    pub(super) async fn lock_user_prompt(&self) -> MutexGuard<'_, ()> {
+    pub(super) async fn lock_approval_dialog(&self) -> MutexGuard<'_, ()> {
         self.shared.user_prompt_lock.lock().await
     }
 
@@ -223,11 +223,11 @@ mod tests {
     #[test]
     fn cancelling_reaches_a_subagent_and_not_its_parent() {
         let (parent, child) = with_subagent();
-        child.cancel().cancel();
+        child.cancel_token().cancel();
         assert!(parent.ensure_not_cancelled().is_ok());
 
         let (parent, child) = with_subagent();
-        parent.cancel().cancel();
+        parent.cancel_token().cancel();
         assert!(child.ensure_not_cancelled().is_err());
     }
 }

@@ -40,7 +40,7 @@ impl ToolPlanner {
 
     /// Waits until the MCP servers have started, or the turn is cancelled.
     pub(super) async fn wait_for_servers(&self) {
-        self.state.cancel().run_until_cancelled(self.tools.wait_for_servers()).await;
+        self.state.cancel_token().run_until_cancelled(self.tools.wait_for_servers()).await;
     }
 
     pub(super) fn plan(

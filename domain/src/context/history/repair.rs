@@ -159,8 +159,8 @@ impl<'a, 't> ConversationBuilder<'a, 't> {
             return Vec::new();
         }
         let is_accepted = |block: &&Reasoning| match self.target.api {
-            Api::Messages | Api::Responses | Api::Gemini => block.seal.is_some(),
-            Api::Chat => !block.text.is_empty() || block.seal.is_some(),
+            Api::Messages | Api::Responses | Api::Gemini => block.signature.is_some(),
+            Api::Chat => !block.text.is_empty() || block.signature.is_some(),
         };
         message.reasoning().filter(is_accepted).collect()
     }

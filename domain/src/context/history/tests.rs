@@ -41,7 +41,7 @@ fn result(id: &str, content: &str) -> Message {
 fn thought(text: &str, signature: Option<&str>) -> Part {
     Part::Reasoning(Reasoning {
         text: text.into(),
-        seal: signature.map(|signature| ReasoningSignature::Signature(signature.into())),
+        signature: signature.map(|signature| ReasoningSignature::Signature(signature.into())),
         ..Reasoning::default()
     })
 }

@@ -24,7 +24,7 @@ pub fn in_context<'a>(
 fn kept_beside_summary(messages: &[Arc<Message>], summary_position: usize) -> Range<usize> {
     let last_response = messages[..summary_position].iter().rposition(|message| is_response(message));
     let first_unanswered = last_response.map_or(0, |position| position + 1);
-    let kept_from = messages[summary_position].finish.as_ref().and_then(|finish| finish.horizon.kept_from);
+    let kept_from = messages[summary_position].finish.as_ref().and_then(|finish| finish.compaction.kept_from);
     kept_from.unwrap_or(summary_position).min(first_unanswered)..summary_position
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use axum::http::StatusCode;
-use crush_ports::hosting::{Host, Hosted, Opened, WorkspaceOptions};
+use crush_ports::hosting::{Host, OpenOutcome, OpenWorkspace, WorkspaceOptions};
 use crush_ports::protocol::TrustRequest;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
@@ -112,8 +112,8 @@ impl Registry {
                 workspace
             }
             None => match self.host.open(options.clone()).await? {
-                Opened::Workspace(hosted) => self.register(hosted, options, channels),
-                Opened::NeedsTrust(request) => return Ok(JoinResult::NeedsTrust(request)),
+                OpenOutcome::Workspace(hosted) => self.register(hosted, options, channels),
+                OpenOutcome::NeedsTrust(request) => return Ok(JoinResult::NeedsTrust(request)),
             },
         };
         // Opening takes time, in which the client may have retired or the server may have begun to stop.
@@ -127,7 +127,7 @@ impl Registry {
 
     fn register(
         self: &Arc<Self>,
-        hosted: Arc<dyn Hosted>,
+        hosted: Arc<dyn OpenWorkspace>,
         options: WorkspaceOptions,
         channels: Vec<String>,
     ) -> Arc<HostedWorkspace> {

@@ -37,7 +37,7 @@ struct FakeEngine {
 }
 
 #[async_trait]
-impl Hosted for FakeEngine {
+impl OpenWorkspace for FakeEngine {
     fn connect(&self, _: ClientOptions, _: Subscription) -> Arc<dyn Connection> {
         Arc::new(self.clone())
     }

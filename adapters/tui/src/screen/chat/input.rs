@@ -11,7 +11,7 @@ use ratatui::layout::Position;
 use super::{ChatScreen, ScreenAction};
 use crate::composer::ComposerAction;
 use crate::dialog::{ChatChoice, Stack, menus};
-use crate::effect::{AppEffect, ChatEffect, ChatResult, Effect, EffectResult, Effects, HistoryUse};
+use crate::effect::{AppEffect, ChatEffect, ChatResult, Effect, EffectResult, Effects, HistoryPurpose};
 use crate::input::{DOUBLE_CLICK, Input};
 use crate::keys::{Action, AppCommand, Keymap, Scope, Scroll};
 use crate::question::FormStep;
@@ -193,7 +193,7 @@ impl ChatScreen {
         context: &mut Context,
     ) -> Option<ScreenAction> {
         if action == Some(Action::Previous) && self.conversation.is_none() && !self.draft.has_history() {
-            self.request(ChatEffect::LoadHistory(HistoryUse::Key(Input::Key(key))), context.effects);
+            self.request(ChatEffect::LoadHistory(HistoryPurpose::Key(Input::Key(key))), context.effects);
             return None;
         }
         let transcript = self.conversation.as_ref().map(|conversation| &conversation.transcript);
@@ -283,7 +283,7 @@ impl ChatScreen {
                 let response = responses.unwrap_or_default().into_iter().next().unwrap_or_default();
                 self.settle_plan(&response, context);
             }
-            FormStep::Respond(responses) => context.effects.send(Command::Respond { request, responses }),
+            FormStep::Respond(responses) => context.effects.send(Command::AnswerQuestions { request, responses }),
         }
     }
 
@@ -320,7 +320,7 @@ impl ChatScreen {
             }
             AppCommand::Initialize => {
                 self.replace_conversation(None);
-                context.effects.send(Command::SettleInitialization);
+                context.effects.send(Command::EndInitializationOffers);
                 self.request(ChatEffect::GetInitializationPrompt, context.effects);
             }
             AppCommand::Answer if self.form.is_open() => {
@@ -345,7 +345,7 @@ impl ChatScreen {
             }
             AppCommand::SearchHistory => {
                 context.dialogs.open(menus::history());
-                self.request(ChatEffect::LoadHistory(HistoryUse::Menu), context.effects);
+                self.request(ChatEffect::LoadHistory(HistoryPurpose::Menu), context.effects);
             }
             AppCommand::Paste => self.paste_clipboard(context.effects),
             AppCommand::ExternalEditor => self.edit_externally(context.effects),
@@ -380,7 +380,7 @@ impl ChatScreen {
             // A prompt that is on its way may be overtaken, and would then start a new turn. Cancelling again behind
             // it ends that one too.
             if self.outbox.is_sending() {
-                context.effects.push(AppEffect::SendAtOnce(Command::CancelPrompts));
+                context.effects.push(AppEffect::SendAtOnce(Command::CancelPromptHooks));
                 context.effects.send(cancel);
             }
         } else if self.outbox.is_sending() {
@@ -389,7 +389,7 @@ impl ChatScreen {
                     let key = context.workspace.keys().key_for(AppCommand::Cancel);
                     context.banner.info(&format!("Press {key} again to cancel."));
                 }
-                Press::Second => context.effects.push(AppEffect::SendAtOnce(Command::CancelPrompts)),
+                Press::Second => context.effects.push(AppEffect::SendAtOnce(Command::CancelPromptHooks)),
             }
         }
     }

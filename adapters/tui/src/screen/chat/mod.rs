@@ -29,7 +29,7 @@ use super::outbox::Outbox;
 use super::panes::Panes;
 use super::plan;
 use crate::dialog::{Arguments, Menu, menus};
-use crate::effect::{ChatEffect, ChatResult, DraftNumber, Effect, Effects, HistoryUse, Purpose};
+use crate::effect::{ChatEffect, ChatResult, DraftNumber, Effect, Effects, HistoryPurpose, Purpose};
 use crate::input::Input;
 use crate::keys::AppCommand;
 use crate::state::{SessionState, WorkspaceState};
@@ -275,12 +275,12 @@ impl ChatScreen {
             Purpose::Trust => self.outbox.trust_granted(),
             Purpose::OpenSession | Purpose::Withdraw { to_edit: None } => {}
             Purpose::Withdraw { to_edit: Some(prompt) } => self.restore_draft(prompt),
-            Purpose::Rewind { removed_prompt, news } => {
+            Purpose::Rewind { removed_prompt, notice } => {
                 self.draft.make_way_for_rewound(removed_prompt.clone());
                 if let Some(prompt) = removed_prompt {
                     self.restore_draft(prompt);
                 }
-                context.banner.succeed(news);
+                context.banner.succeed(notice);
             }
         }
     }
@@ -317,19 +317,19 @@ impl ChatScreen {
 
     fn history_loaded(
         &mut self,
-        usage: HistoryUse,
+        usage: HistoryPurpose,
         prompts: Vec<String>,
         context: &mut Context,
     ) -> Option<ScreenAction> {
-        if matches!(usage, HistoryUse::Menu)
+        if matches!(usage, HistoryPurpose::Menu)
             && let Some(menu) = context.dialogs.get_mut::<Menu<String>>()
         {
             menu.set_entries(menus::history_entries(&prompts));
         }
         self.draft.set_history(prompts);
         match usage {
-            HistoryUse::Key(input) => Some(ScreenAction::Replay(input)),
-            HistoryUse::Menu => None,
+            HistoryPurpose::Key(input) => Some(ScreenAction::Replay(input)),
+            HistoryPurpose::Menu => None,
         }
     }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
 use crush_domain::settings::Settings;
-use crush_domain::settings::integration::Transport;
+use crush_domain::tool::integration::Transport;
 use crush_tui::Colors;
 
 use super::finding::Finding;

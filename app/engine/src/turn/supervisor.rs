@@ -20,6 +20,9 @@ use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+use super::factory::TurnFactory;
+use super::runner::{TurnKind, TurnRunner};
+use super::state::TurnState;
 use crate::background::BackgroundWork;
 use crate::client::ClientContext;
 use crate::event_bus::EventBus;
@@ -30,9 +33,6 @@ use crate::session::hooks::SessionHooks;
 use crate::session::registry::SessionRegistry;
 use crate::tasks::Tasks;
 use crate::tools::registry::{SubagentResult, SubagentSpawner};
-use crate::turn::factory::TurnFactory;
-use crate::turn::runner::{TurnKind, TurnRunner};
-use crate::turn::state::TurnState;
 
 /// The recall index is updated this long after a turn. A session's row records its time to the second, so an earlier
 /// update could miss a later change within the same second.
@@ -123,7 +123,7 @@ impl TurnSupervisor {
 
     fn spawn(self: &Arc<Self>, state: Arc<TurnState>, kind: TurnKind) -> JoinHandle<Outcome> {
         let running =
-            RunningTurn { cancel: state.cancel().clone(), client: state.client().clone(), is_abandoned: false };
+            RunningTurn { cancel: state.cancel_token().clone(), client: state.client().clone(), is_abandoned: false };
         self.running.lock().insert(state.session().id().clone(), running);
         state.session().set_activity(kind.first_activity());
         let spawner = Arc::new(Subagents { supervisor: self.clone(), parent: state.clone() });
