@@ -20,10 +20,10 @@ type McpServers = BTreeMap<String, Transport>;
 pub(crate) struct WorkspacePool {
     host: Arc<dyn Host>,
     /// The lock is held while a workspace opens, so that two requests cannot open the same one twice.
-    workspaces: Mutex<Vec<OpenWorkspace>>,
+    workspaces: Mutex<Vec<PoolEntry>>,
 }
 
-struct OpenWorkspace {
+struct PoolEntry {
     cwd: PathBuf,
     mcp_servers: McpServers,
     hosted: Arc<dyn OpenWorkspace>,
@@ -63,7 +63,7 @@ impl WorkspacePool {
         match self.host.open(options).await.map_err(from_failure)? {
             OpenOutcome::NeedsTrust(request) => Err(from_failure((&request).into())),
             OpenOutcome::Workspace(hosted) => {
-                workspaces.push(OpenWorkspace { cwd, mcp_servers, hosted: hosted.clone() });
+                workspaces.push(PoolEntry { cwd, mcp_servers, hosted: hosted.clone() });
                 Ok(hosted)
             }
         }

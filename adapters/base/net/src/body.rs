@@ -41,6 +41,6 @@ pub async fn read_all(mut response: Response, max_bytes: usize) -> io::Result<Ve
 }
 
 /// Reads the body's end in the background, since only then can the connection be used again.
-pub fn release(response: Response) {
+pub fn drain_in_background(response: Response) {
     tokio::spawn(read_start(response, MAX_RELEASE_BYTES));
 }

@@ -15,6 +15,6 @@ pub use self::fuzz::events as fuzz;
 
 pub use reqwest::Url;
 
-pub use self::body::{read_all, read_start, release};
+pub use self::body::{drain_in_background, read_all, read_start};
 pub use self::client::{Http, direct, is_link_local, is_loopback};
 pub use self::error::root_cause;

@@ -1,7 +1,8 @@
 //! Turns the text of one `crush.json` into a layer that is checked and ready to merge.
 //!
-//! Most mistakes are only warnings. A mistake in a guard (a deny rule, an ask rule, a hook or the sandbox) is an
-//! error, because the agent would otherwise run with less restraint than the user meant.
+//! A wrong value is an error. An unknown key or a faulty hook is only a warning, unless it may be meant as a guard (a
+//! deny rule, an ask rule, a hook that can refuse, or the sandbox). Then it is an error too,
+//! because the agent would otherwise run with less restraint than the user meant.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -36,16 +37,19 @@ pub(crate) struct JsonFile<'a> {
 impl JsonFile<'_> {
     /// The file's settings, with keys in lower case, nulls removed and hooks in the flat form.
     pub(crate) fn layer(&self, warnings: &mut Vec<String>) -> Result<Object, Failure> {
+        // The ordinary parser gives the better error messages and accepts a blank file, so it goes first.
         let parsed: Object = json::parse(self.path, self.text)?;
         let parsed = parse_merging_repeated_keys(self.text).unwrap_or(parsed);
         let mut layer = normalise_object(parsed, "");
 
+        // The check fails on a wrong value, and otherwise returns the path of each key that it does not know.
         let mut unknown_keys = validate::check(&layer).map_err(|invalid| {
             Failure::new(format!("{}: {}", self.location_of(&invalid.keys), invalid.message))
                 .hint("correct the value, or remove the key")
         })?;
         // A hook's keys are checked when the hooks are flattened.
-        unknown_keys.retain(|keys| keys.len() == 1 || keys[0] != "hooks");
+        let is_inside_hooks = |path: &KeyPath| path.len() > 1 && path[0] == "hooks";
+        unknown_keys.retain(|path| !is_inside_hooks(path));
         self.check_unknown_keys(&layer, &unknown_keys, warnings)?;
 
         let hook_problems = hooks::flatten(&mut layer);
@@ -99,6 +103,9 @@ impl JsonFile<'_> {
             return Err(Failure::new(describe(problem)).hint(hint));
         }
         warnings.extend(problems.iter().take(MAX_WARNINGS).map(describe));
+        if problems.len() > MAX_WARNINGS {
+            warnings.push(format!("{}: {} more faulty hooks", self.path.display(), problems.len() - MAX_WARNINGS));
+        }
         Ok(())
     }
 
@@ -129,11 +136,13 @@ impl JsonFile<'_> {
     }
 }
 
-/// Whether an unknown key looks like a guard that is misspelt or misplaced. `nearest` is the known key most like it.
+/// Whether an unknown key looks like a guard that is misspelt or misplaced. `nearest` is the known key most like it,
+/// which may be a dotted path such as `options.sandbox`.
 fn may_mean_a_guard(layer: &Object, keys: &[String], nearest: Option<&str>) -> bool {
     let is_guard_key = |key: &str| GUARD_KEYS.contains(&key.trim_start_matches("options."));
     let Some(key) = keys.last() else { return false };
-    // The other sections have keys of their own with such names, such as an MCP server's `disabled_tools`.
+    // Guards are at the top level or in these three sections. Elsewhere, a key such as an MCP server's `disabled_tools`
+    // has the same name and another meaning.
     if keys.len() > 1 && !["options", "permissions", "tools"].contains(&keys[0].as_str()) {
         return false;
     }
@@ -150,12 +159,21 @@ fn parse_merging_repeated_keys(text: &str) -> serde_json::Result<Object> {
     let entries = serde_json::Deserializer::from_str(text).deserialize_map(EntriesVisitor)?;
     let mut object = Object::new();
     for (key, raw) in entries {
-        let raw = raw.get();
-        let value =
-            if raw.starts_with('{') { parse_merging_repeated_keys(raw)?.into() } else { serde_json::from_str(raw)? };
-        json::merge_entry(&mut object, key, value);
+        json::merge_entry(&mut object, key, parse_value(raw.get())?);
     }
     Ok(object)
+}
+
+/// Parses any value, and merges the repeated keys of every object in it.
+fn parse_value(text: &str) -> serde_json::Result<Value> {
+    if text.starts_with('{') {
+        return Ok(parse_merging_repeated_keys(text)?.into());
+    }
+    if text.starts_with('[') {
+        let items: Vec<&RawValue> = serde_json::from_str(text)?;
+        return items.into_iter().map(|item| parse_value(item.get())).collect();
+    }
+    serde_json::from_str(text)
 }
 
 /// Reads an object's entries in their order, including those with a repeated key.
@@ -206,5 +224,18 @@ fn normalise_value(value: Value, section: &str) -> Value {
         Value::Object(object) => normalise_object(object, section).into(),
         Value::Array(items) => items.into_iter().map(|item| normalise_value(item, section)).collect(),
         scalar => scalar,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_repeated_key_inside_a_list_keeps_both_values() {
+        let parsed = parse_value(r#"{"groups": [{"hooks": [1], "hooks": [2]}]}"#).unwrap();
+        assert_eq!(parsed, json!({"groups": [{"hooks": [1, 2]}]}));
     }
 }

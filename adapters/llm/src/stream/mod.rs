@@ -12,6 +12,7 @@ use crush_ports::model::{ModelError, ModelEvent, ModelStream};
 use futures_util::StreamExt;
 use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
+use tokio::time::Instant;
 
 use self::aws_frames::FrameParser;
 use self::sink::EventSink;
@@ -37,11 +38,14 @@ struct BodyReader {
     /// The response, until the reply has ended or failed.
     response: Option<Response>,
     sse_parser: Parser,
-    /// This parser takes the other's place if the response is in Bedrock's binary form.
+    /// This parser is used instead of `sse_parser` if the response is in Bedrock's binary form.
     frame_parser: Option<FrameParser>,
     /// The body so far. It is kept until it proves to be an event stream, because the content type is often wrong.
     unparsed_body: Option<Vec<u8>>,
+    /// Decodes the events into a reply, which queues the model events that are handed out.
     sink: EventSink,
+    /// When the wait for trailing events ends. It is set once, so that a server cannot prolong it with pings.
+    trailing_deadline: Option<Instant>,
     context: ErrorContext,
     /// The error that ended the reply. It is reported after the events that came before it.
     error: Option<ProviderError>,
@@ -57,6 +61,7 @@ impl BodyReader {
             frame_parser: is_binary.then(|| FrameParser::new(MAX_EVENT_BYTES)),
             unparsed_body: if is_binary { None } else { Some(Vec::new()) },
             sink: EventSink::new(decoder),
+            trailing_deadline: None,
             context,
             error: None,
         }
@@ -84,7 +89,7 @@ impl BodyReader {
         match self.read_chunk(&mut response).await {
             Ok(()) if self.sink.reply.is_complete => {
                 self.sink.reply.finish();
-                crush_net::release(response);
+                crush_net::drain_in_background(response);
             }
             Ok(()) => {
                 self.sink.reply.report_usage();
@@ -99,7 +104,9 @@ impl BodyReader {
 
     async fn read_chunk(&mut self, response: &mut Response) -> Result<(), ProviderError> {
         let chunk = if self.sink.reply.finish_reason.is_some() {
-            tokio::time::timeout(TRAILING_EVENTS_TIMEOUT, response.chunk()).await.unwrap_or(Ok(None))
+            let deadline = *self.trailing_deadline.get_or_insert_with(|| Instant::now() + TRAILING_EVENTS_TIMEOUT);
+            // The content is complete, so running out of time counts as the end of the body.
+            tokio::time::timeout_at(deadline, response.chunk()).await.unwrap_or(Ok(None))
         } else {
             response.chunk().await
         };
@@ -142,6 +149,7 @@ impl BodyReader {
         } else {
             Ok(())
         };
+        // After the finish reason, a last event that was cut off cannot be decoded, and takes nothing from the reply.
         let reply = &mut self.sink.reply;
         if reply.is_complete || reply.finish_reason.is_some() {
             reply.is_complete = true;

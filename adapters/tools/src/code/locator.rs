@@ -15,8 +15,11 @@ use crate::{paths, search};
 
 /// The most locations that one list in a result may have.
 pub(super) const MAX_LISTED: usize = 200;
-/// How many occurrences of a name are looked into. The first may not be enough, since many can be in comments.
+/// How many occurrences of a name are looked into. One is not enough, since many can be in comments.
 const MAX_PROBES: usize = 30;
+/// How many of a symbol's uses are checked for a qualifier such as `Cart::`.
+const MAX_CHECKED_USES: usize = 30;
+/// The most files that [`Locator::files_with_the_name`] returns.
 const MAX_FILES: usize = 40;
 
 /// A symbol that a language server knows.
@@ -90,11 +93,15 @@ impl<'a> Locator<'a> {
         if let Some(error) = last_error {
             return Err(error);
         }
+        if !candidates.is_empty() {
+            let name = self.name.0;
+            return Err(format!("The first {MAX_PROBES} places with {name} are no such symbol. Give its file.").into());
+        }
         Err(format!("No language server knows a symbol {} there. Check its name, or use grep.", self.name.0).into())
     }
 
-    /// Returns the visible locations that have `relation` to any of the symbols that [`Self::find`] gives,
-    /// each with the name of what is there.
+    /// Returns the locations that have `relation` to any of the symbols that [`Self::find`] gives, each with the name
+    /// of what is there. Files that a deny rule covers are left out.
     pub(super) async fn find_related(
         &self,
         scope: &ResolvedPath,
@@ -107,11 +114,11 @@ impl<'a> Locator<'a> {
         }
         related.sort();
         related.dedup();
-        let visible = related.into_iter().filter(|(location, _)| !is_denied(location, &self.context.settings));
-        Ok(visible.take(MAX_LISTED).collect())
+        let allowed = related.into_iter().filter(|(location, _)| !is_denied(location, &self.context.settings));
+        Ok(allowed.take(MAX_LISTED).collect())
     }
 
-    /// Returns the first few files, in the whole workspace, whose text has the name.
+    /// Returns up to [`MAX_FILES`] files, in the whole workspace, whose text has the name.
     pub(super) async fn files_with_the_name(&self) -> Result<Vec<PathBuf>, ToolError> {
         let workspace = paths::resolve(Path::new(""), &self.context.settings)?;
         let occurrences = self.occurrences_in(workspace).await?;
@@ -143,20 +150,41 @@ impl<'a> Locator<'a> {
         if owner.is_empty() {
             return true;
         }
-        if symbol.references.iter().take(MAX_PROBES).any(|reference| self.is_qualified_with(owner, reference)) {
+        if symbol.references.iter().take(MAX_CHECKED_USES).any(|reference| self.is_qualified_with(owner, reference)) {
             return true;
         }
         let definitions = self.intel.related(&symbol.location, Relation::Definition).await.unwrap_or_default();
         let definition = definitions.first().map_or(&symbol.location, |(location, _)| location);
         let outline = self.intel.symbols(&definition.path).await.unwrap_or_default();
         definition.path.with_extension("").iter().any(|component| component == owner)
-            || outline.iter().any(|outer| outer.lines.contains(&definition.line) && outer.name.contains(owner))
+            || outline.iter().any(|outer| outer.lines.contains(&definition.line) && has_word(&outer.name, owner))
     }
 
     fn is_qualified_with(&self, owner: &str, reference: &Location) -> bool {
         let lines = lines_if_in_workspace(&reference.path, &self.context.settings);
         let Some(line) = lines.get(reference.line) else { return false };
         let before: String = line.chars().take(reference.column).collect();
-        before.trim_end_matches(['.', ':', '-', '>']).ends_with(owner)
+        let qualifier = before.trim_end_matches(['.', ':', '-', '>']);
+        qualifier.rsplit(is_word_boundary).next() == Some(owner)
+    }
+}
+
+fn is_word_boundary(c: char) -> bool {
+    !c.is_alphanumeric() && c != '_' && c != '$'
+}
+
+/// Whether `word` stands whole in `text`, as `Cart` does in `impl Cart` and does not in `CartItem`.
+fn has_word(text: &str, word: &str) -> bool {
+    text.split(is_word_boundary).any(|part| part == word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_owner_matches_only_a_whole_word() {
+        assert!(has_word("impl<T> Cart<T>", "Cart") && has_word("(*Cart).total", "Cart"));
+        assert!(!has_word("CartItem", "Cart") && !has_word("ShoppingCart", "Cart"));
     }
 }

@@ -25,8 +25,8 @@ struct FakeHost;
 
 #[async_trait]
 impl Host for FakeHost {
-    async fn open(&self, _: WorkspaceOptions) -> Result<Opened, Failure> {
-        Ok(Opened::Workspace(Arc::new(FakeEngine::default())))
+    async fn open(&self, _: WorkspaceOptions) -> Result<OpenOutcome, Failure> {
+        Ok(OpenOutcome::Workspace(Arc::new(FakeEngine::default())))
     }
 }
 
