@@ -90,7 +90,7 @@ fn the_credentials_of_a_subfolder_and_of_a_servers_flags_are_masked() {
 #[test]
 fn a_key_in_a_servers_address_is_masked() {
     let key = "urlkey1234567890";
-    let show = Reply::call("bash", json!({"command": "cat ~/.config/crush/crush.json"}));
+    let show = Reply::call("bash", json!({"command": "cat ~/.local/share/crush/crush.json"}));
     let machine = Machine::new(vec![show, Reply::text("Finished.")]);
     let server = json!({"type": "http", "url": format!("https://mcp.invalid/?a=b&api_key={key}"), "disabled": true});
     machine.configure(json!({"mcp": {"search": server}}));

@@ -11,7 +11,7 @@ fn an_allowed_command_asks_in_another_folder() {
         let machine = Machine::new(vec![touch_in("sub"), touch_in("../home/other"), Reply::text("Finished.")]);
         machine.write("sub/file", "");
         machine.write("../home/other/file", "");
-        machine.configure(json!({"permissions": {"allow": rules}}));
+        machine.configure(json!({"permissions": {"allowed_tools": rules}}));
         machine.crush(&["run", "go"]);
         assert!(machine.project.join("sub/made").exists());
         assert_eq!(machine.project.join("../home/other/made").exists(), is_allowed, "{:?}", machine.results());

@@ -7,6 +7,7 @@ use crush_domain::failure::{Failure, Kind};
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::permission::Mode;
 use crush_domain::secret::Secret;
+use crush_domain::session::SessionId;
 use crush_domain::session::message::{Attachment, AttachmentContent, Message, Part};
 use crush_domain::settings::Settings;
 use crush_domain::turn::limits::{Limits, Spent};
@@ -95,6 +96,8 @@ pub(crate) struct ClientContext {
     large_model: Mutex<Option<ModelRef>>,
     small_model: Mutex<Option<ModelRef>>,
     spent: Mutex<Spent>,
+    /// The session of the latest undo that the client has previewed, and how many messages it had then.
+    previewed: Mutex<Option<(SessionId, usize)>>,
 }
 
 /// A client's settings, which are kept for as long as the workspace's do not change.
@@ -115,6 +118,7 @@ impl ClientContext {
             large_model: Mutex::default(),
             small_model: Mutex::default(),
             spent: Mutex::default(),
+            previewed: Mutex::default(),
         }
     }
 
@@ -215,6 +219,16 @@ impl ClientContext {
             return Err(failure.hint("choose another with --model").of(Kind::Invalid));
         }
         self.limits().check_price(model_name, model, provider.flat_rate)
+    }
+
+    pub(crate) fn record_preview(&self, session: SessionId, message_count: usize) {
+        *self.previewed.lock() = Some((session, message_count));
+    }
+
+    /// Returns how many messages a session had when the client previewed an undo of it, and forgets the preview.
+    pub(crate) fn take_preview(&self, session: &SessionId) -> Option<usize> {
+        let (previewed, message_count) = self.previewed.lock().take()?;
+        if previewed == *session { Some(message_count) } else { None }
     }
 
     pub(crate) fn select_model(&self, slot: Slot, model: ModelRef) {

@@ -145,7 +145,9 @@ impl Connection for LocalConnection {
                 sessions.release(session);
                 Answer::Context(breakdown?)
             }
-            Query::Rewind { session, request } => Answer::Rewind(rewinder.preview(&session, &request).await?),
+            Query::Rewind { session, request } => {
+                Answer::Rewind(rewinder.preview(&self.client, &session, &request).await?)
+            }
             Query::Changes { session } => Answer::Changes(rewinder.changes(&session).await?),
 
             Query::Models => {

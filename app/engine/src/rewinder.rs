@@ -39,8 +39,14 @@ impl Rewinder {
         Self { timeline, sessions, turns, clock }
     }
 
-    pub(crate) async fn preview(&self, id: &SessionId, request: &UndoRequest) -> Result<RewindView, Failure> {
+    pub(crate) async fn preview(
+        &self,
+        client: &ClientContext,
+        id: &SessionId,
+        request: &UndoRequest,
+    ) -> Result<RewindView, Failure> {
         let view = self.sessions.snapshot(id, NO_CLIENT).await?;
+        client.record_preview(id.clone(), view.messages.len());
         let plan = self.timeline.plan(&view.session, &view.messages, request, OnConflict::Stop).await?;
         self.timeline.preview(&plan, MAX_DIFF_BYTES).await
     }
@@ -53,9 +59,9 @@ impl Rewinder {
         on_conflict: OnConflict,
     ) -> Result<(), Failure> {
         let session = self.sessions.lock_loaded(id).await?;
-        let shown_length = session.state().history.messages().len();
+        let shown_length = client.take_preview(id).unwrap_or(session.state().history.messages().len());
         let claim = session.claim().await?;
-        // The user has confirmed a preview, which did not cover what another process has done since.
+        // The user has confirmed a preview, which did not cover what another client or process has done since.
         if session.state().history.messages().len() != shown_length {
             let failure = Failure::new("nothing was done, since another Crush has changed this session meanwhile");
             return Err(failure.hint("look at the session, and ask again").of(Kind::Conflict));

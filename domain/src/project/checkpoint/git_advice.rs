@@ -89,7 +89,11 @@ fn histories(steps: &[Step]) -> BTreeMap<&PathBuf, HeadHistory<'_>> {
 impl<'a> HeadHistory<'a> {
     /// Whether `head` is on a commit from before the first checkout. Undo can restore the files on top of any of them.
     fn is_before(&self, checkout: Checkout<'_>, head: &Head) -> bool {
-        self.moves[..=checkout.position].iter().any(|moved| moved.before.commit == head.commit)
+        // A commit that the steps made on one branch does not count on another, which must have merged it.
+        let is_at = |moved: &&HeadMove| {
+            moved.before.commit == head.commit && (head.branch.is_none() || moved.before.branch == head.branch)
+        };
+        self.moves[0].before.commit == head.commit || self.moves[..=checkout.position].iter().any(is_at)
     }
 
     /// Returns `None` if `HEAD` can stay where it is.
