@@ -1,6 +1,6 @@
 //! Replaces a file's content in one step, so that no reader and no crash finds it half written.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
@@ -68,12 +68,12 @@ fn folder_of(path: &Path) -> io::Result<&Path> {
 /// Writes `content` to a draft, and moves that to the resolved `path` if what is there matches `expected`.
 fn write(path: &Path, expected: Expected<'_>, content: &[u8], visibility: Visibility) -> io::Result<()> {
     let folder = folder_of(path)?;
-    let existing = open_existing(path)?;
-    if existing.is_some() && visibility == Visibility::OwnerOnly {
+    let exists = writable_file(path)?.is_some();
+    if exists && visibility == Visibility::OwnerOnly {
         platform::set_mode(path, 0o600)?;
     }
     // The draft of an existing file stays private until it is given that file's mode.
-    let draft_visibility = if existing.is_some() { Visibility::OwnerOnly } else { visibility };
+    let draft_visibility = if exists { Visibility::OwnerOnly } else { visibility };
     let mut draft = draft_in(folder, draft_visibility)?;
     draft.write_all(content)?;
     draft.as_file().sync_data()?;
@@ -88,11 +88,12 @@ fn write(path: &Path, expected: Expected<'_>, content: &[u8], visibility: Visibi
         Expected::NoFile => return create(draft, path),
         Expected::Content(before) => check_content(path, before)?,
     }
-    if let Some(file) = open_existing(path)? {
-        let metadata = file.metadata()?;
+    if let Some(metadata) = writable_file(path)? {
         let (_, link_count) = platform::inode(path, &metadata);
-        // A rename would separate the file from its other hard links, so it is written in place.
-        if link_count > 1 {
+        // A rename would separate the file from its other hard links, and from a program that is appending to it.
+        // Such a file is written in place.
+        if link_count > 1 || platform::is_open_for_writing(path) {
+            let file = OpenOptions::new().write(true).open(path)?;
             draft.record_overwrite(path);
             return overwrite(&file, metadata.len(), content);
         }
@@ -127,19 +128,18 @@ fn rename(draft: Draft, path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Opens the regular file at `path`, if there is one. It asks for write access, so that a read-only file is refused.
-fn open_existing(path: &Path) -> io::Result<Option<File>> {
-    let file = match OpenOptions::new().read(true).write(true).open(path) {
-        Ok(file) => file,
+/// Returns the metadata of the regular file at `path`, if there is one, and fails if that file is read-only. The file
+/// is not opened, since another Crush would then take us for a program that is appending to it.
+fn writable_file(path: &Path) -> io::Result<Option<Metadata>> {
+    let metadata = match path.metadata() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        // A running program cannot be opened for writing, but can be replaced.
-        Err(error) if error.kind() == io::ErrorKind::ExecutableFileBusy => File::open(path)?,
-        Err(error) => return Err(error),
+        found => found?,
     };
-    if !file.metadata()?.is_file() {
+    if !metadata.is_file() {
         return Err(io::Error::other("not a regular file"));
     }
-    Ok(Some(file))
+    platform::check_writable(path)?;
+    Ok(Some(metadata))
 }
 
 /// Gives the draft a name that no file may have yet.
@@ -254,6 +254,20 @@ mod tests {
             assert_eq!(fs::read_to_string(&second).unwrap(), content);
         }
         assert_eq!(fs::read_dir(temp.path()).unwrap().count(), 2);
+    }
+
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn a_program_that_is_appending_keeps_writing_to_the_file() {
+        let temp = tempfile::tempdir().unwrap();
+        let path = temp.path().join("log");
+        fs::write(&path, "old\n").unwrap();
+        let mut appender = OpenOptions::new().append(true).open(&path).unwrap();
+
+        replace_if_unchanged(&path, Some(b"old\n"), b"edited\n").unwrap();
+        appender.write_all(b"later\n").unwrap();
+
+        assert_eq!(fs::read_to_string(&path).unwrap(), "edited\nlater\n");
     }
 
     #[test]

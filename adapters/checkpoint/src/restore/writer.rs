@@ -97,7 +97,9 @@ impl<'a> Writer<'a> {
             let (inode, name_count) = crush_files::inode(path, existing);
             // A file tool wrote through all of the file's hard links, so the file is restored in place. A command may
             // have linked it to somebody else's file, so then it is replaced.
-            if write.is_by_name && name_count > 1 && !existing.permissions().readonly() {
+            // A program that is appending to the file would also be cut off by a replacement.
+            let must_stay = if name_count > 1 { write.is_by_name } else { crush_files::is_open_for_writing(path) };
+            if must_stay && !existing.permissions().readonly() {
                 let _lock = lock_if_unchanged(write)?;
                 with_path(path, crush_files::replace(path, content, Visibility::Normal))?;
                 return with_path(path, set_mode(path, mode.into()));

@@ -74,6 +74,32 @@ pub fn inode(_path: &Path, metadata: &Metadata) -> ((u64, u64), u64) {
     ((metadata.dev(), metadata.ino()), metadata.nlink())
 }
 
+/// Whether any process, this one included, has the file open for writing. Linux tells by refusing a read lease on it.
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code, reason = "rustix has no file leases")]
+pub fn is_open_for_writing(path: &Path) -> bool {
+    use std::os::fd::AsRawFd;
+
+    /// The `fcntl` command that chooses a descriptor's signal. The `libc` crate does not name it for glibc.
+    const F_SETSIG: libc::c_int = 10;
+
+    let Ok(file) = no_follow_options(0).read(true).open(path) else { return false };
+    // A writer that opens the file during the lease causes a signal. The default one, SIGIO, would end this process,
+    // and SIGURG is ignored.
+    // SAFETY: Both commands take an integer, and `file` keeps the descriptor open.
+    let is_refused = unsafe {
+        libc::fcntl(file.as_raw_fd(), F_SETSIG, libc::SIGURG) == 0
+            && libc::fcntl(file.as_raw_fd(), libc::F_SETLEASE, libc::F_RDLCK) != 0
+    };
+    // Closing the file ends a lease that was granted.
+    is_refused && io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn is_open_for_writing(_path: &Path) -> bool {
+    false
+}
+
 /// Whether `path` is a regular file that someone may execute.
 pub fn is_program(path: &Path) -> bool {
     path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.mode() & 0o111 != 0)

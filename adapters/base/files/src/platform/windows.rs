@@ -104,3 +104,8 @@ pub(crate) fn sync_folder(_folder: &Path) {}
 pub(crate) fn exchange(_first: &Path, _second: &Path) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
+
+/// Always false, because Windows by itself refuses to replace a file that another program is writing.
+pub fn is_open_for_writing(_path: &Path) -> bool {
+    false
+}
