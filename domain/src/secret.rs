@@ -10,6 +10,13 @@ pub(crate) const MASK: &str = "[redacted]";
 /// A shorter value is a placeholder such as `none`, and masking it would garble ordinary words.
 const MIN_MASKED_BYTES: usize = 8;
 
+/// Vendors start their keys with these so that scanners can recognise them. Ordinary text never does.
+pub(crate) const UNIQUE_KEY_PREFIXES: [&str; 10] =
+    ["ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "sk-ant-", "sk-proj-"];
+/// Keys start with these too, but so do some names in source code, such as `npm_config_registry`.
+const AMBIGUOUS_KEY_PREFIXES: [&str; 12] =
+    ["rk_", "xox", "xapp-", "AKIA", "ASIA", "AIza", "ya29.", "hf_", "npm_", "gsk_", "xai-", "eyJ"];
+
 /// A key or header value. It has no `Display` or `Serialize`, so using it takes a call to `expose`.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Secret(String);
@@ -46,6 +53,16 @@ pub fn is_secret_name(name: &str) -> bool {
     let name = name.replace(['_', '-'], "");
     ["secret", "password", "passwd", "credential", "authorization"].iter().any(|word| name.contains(word))
         || ["key", "token", "cookie"].iter().any(|word| name.ends_with(word))
+}
+
+/// Whether a word starts as the keys of a well-known vendor do. A prefix that names have too counts only if the word
+/// has a digit or a capital.
+pub fn starts_like_a_key(word: &str) -> bool {
+    let has_prefix = |prefixes: &[&str]| prefixes.iter().any(|prefix| word.starts_with(prefix));
+    let looks_generated = word.bytes().any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
+    has_prefix(&UNIQUE_KEY_PREFIXES)
+        || has_prefix(&["sk-", "sk_"])
+        || (has_prefix(&AMBIGUOUS_KEY_PREFIXES) && looks_generated)
 }
 
 /// The values of the variables whose names suggest that they hold a secret.

@@ -98,3 +98,13 @@ fn a_key_in_a_servers_address_is_masked() {
     let result = &machine.results()[0];
     assert!(result.contains("api_key=[masked:") && !result.contains(key), "{result}");
 }
+
+#[test]
+fn the_key_file_of_a_provider_that_is_not_in_use_is_masked() {
+    let machine = Machine::new(vec![bash("cat ../home/other-key"), Reply::text("Seen.")]);
+    machine.write("../home/other-key", format!("{FROM_COMMAND}\n"));
+    machine.configure(json!({"providers": {"claude": {"api_key": "$(touch ran; cat ~/other-key)"}}}));
+    machine.crush(&["run", "--yolo", "-m", "chat/one", "go"]).exits(0);
+    assert!(machine.results()[0].starts_with("[masked:"), "{:?}", machine.results());
+    assert!(!machine.project.join("ran").exists());
+}

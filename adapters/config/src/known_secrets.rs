@@ -11,12 +11,14 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::dirs::Dirs;
+use crate::json::Object;
 use crate::{dotenv, file, mask};
 
 /// These limits bound the search for `.env` files in subfolders, which the first tool call waits for.
 const MAX_SEARCHED_FOLDERS: usize = 500;
 const MAX_SEARCH_DEPTH: usize = 3;
 const SKIPPED_FOLDERS: [&str; 4] = ["node_modules", "target", "vendor", "venv"];
+const MAX_KEY_FILE_BYTES: u64 = 8 << 10;
 
 /// The secrets that are not written in a config file, but came from a variable, a command or a sign-in.
 #[derive(Default)]
@@ -96,6 +98,35 @@ pub(crate) fn in_project_files(project: &Path, data_dir: &Path) -> Vec<Secret> {
         }
     }
     secrets
+}
+
+/// The keys in the files that the config's commands name, as `$(cat ~/key)` does. The command of a provider that is not
+/// in use is never run, since it may ask for a passphrase, but its key must be masked all the same.
+pub(crate) fn in_key_files(config: &Object, dirs: &Dirs) -> Vec<Secret> {
+    let mut secrets = Vec::new();
+    for command in mask::secret_commands(config) {
+        let words = command.split(|c: char| c.is_whitespace() || "()<|;\"'".contains(c));
+        for word in words.filter(|word| !word.is_empty()) {
+            let in_home = ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| word.strip_prefix(home));
+            let path = match dirs.home.as_ref().zip(in_home) {
+                Some((home, in_home)) => home.join(in_home),
+                None => dirs.cwd.join(word),
+            };
+            secrets.extend(key_in(&path));
+        }
+    }
+    secrets
+}
+
+/// Returns the content of a file that holds one word and nothing else.
+fn key_in(path: &Path) -> Option<Secret> {
+    let metadata = path.metadata().ok()?;
+    if !metadata.is_file() || metadata.len() > MAX_KEY_FILE_BYTES {
+        return None;
+    }
+    let text = file::read(path).ok()??;
+    let key = text.trim();
+    if key.contains(char::is_whitespace) { None } else { Some(Secret::new(key)) }
 }
 
 /// The folders below `root` that have a `.env`, such as `apps/api`. The nearest ones are searched first.

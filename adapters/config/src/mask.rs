@@ -16,8 +16,6 @@ const SECRET_WORDS: [&str; 7] = ["key", "token", "secret", "password", "authoriz
 /// The keys under which commands and addresses are, in which a secret may have no label.
 const FREE_TEXT_KEYS: [&str; 9] =
     ["api_key", "aws_auth_refresh", "base_url", "env", "extra_body", "hooks", "lsp", "mcp", "metrics_endpoint"];
-/// How the API keys of well-known vendors start.
-const API_KEY_PREFIXES: [&str; 6] = ["sk-", "sk_", "ghp_", "gho_", "github_pat_", "xox"];
 const MIN_API_KEY_BYTES: usize = 12;
 /// A script's shorter words are never masked.
 const MIN_MASKED_TOKEN_BYTES: usize = 16;
@@ -124,6 +122,19 @@ pub(crate) fn secrets_in(object: &Object) -> Vec<Secret> {
     object.iter().flat_map(|(key, value)| secrets(key, value)).collect()
 }
 
+/// The values of secret settings that run a command, such as `$(cat ~/key)`, anywhere in `object`.
+pub(crate) fn secret_commands(object: &Object) -> Vec<&str> {
+    let mut commands = Vec::new();
+    for (key, value) in object {
+        match value {
+            Value::String(text) if text.contains("$(") && names_secret(key) => commands.push(text.as_str()),
+            Value::Object(inner) => commands.extend(secret_commands(inner)),
+            _ => {}
+        }
+    }
+    commands
+}
+
 /// The values of a URL's parameters such as `?api_key=VALUE`.
 fn secrets_in_query(url: &str) -> Vec<Secret> {
     let mut found = Vec::new();
@@ -205,7 +216,7 @@ fn single_word(word: &str) -> String {
     if word.starts_with('$') {
         return word.to_owned();
     }
-    if word.len() >= MIN_API_KEY_BYTES && API_KEY_PREFIXES.iter().any(|prefix| word.starts_with(prefix)) {
+    if word.len() >= MIN_API_KEY_BYTES && secret::starts_like_a_key(word) {
         return MASK.to_owned();
     }
     if let Some((scheme, rest)) = word.split_once("://") {

@@ -6,30 +6,6 @@ use crate::environment::Environment;
 use crate::secret::{self, MASK, Secret};
 use crate::text;
 
-const PREFIXES: [&str; 21] = [
-    "sk-",
-    "sk_",
-    "rk_",
-    "ghp_",
-    "gho_",
-    "ghs_",
-    "ghu_",
-    "github_pat_",
-    "glpat-",
-    "xoxb-",
-    "xoxp-",
-    "xapp-",
-    "AKIA",
-    "ASIA",
-    "AIza",
-    "ya29.",
-    "hf_",
-    "npm_",
-    "gsk_",
-    "xai-",
-    "eyJ",
-];
-
 /// Masks the secrets that are known, and whatever looks like one.
 #[derive(Debug, Clone, Default)]
 pub struct Credentials(Vec<Secret>);
@@ -73,10 +49,7 @@ fn looks_like_a_key(word: &str) -> bool {
     if word.len() < 16 {
         return false;
     }
-    // An ordinary name such as `npm_config_registry` has a prefix too, but no digit or capital.
-    let is_vendor_key = PREFIXES.iter().any(|prefix| word.starts_with(prefix))
-        && (has_digit(word) || has_uppercase(word) || word.starts_with("sk-"));
-    is_vendor_key || word.split(['-', '_', '.']).any(looks_random)
+    secret::starts_like_a_key(word) || word.split(['-', '_', '.']).any(looks_random)
 }
 
 /// A hash in hex does not look random by this test, because it does not mix upper and lower case.

@@ -10,7 +10,7 @@ use crush_ports::config::CredentialStore;
 use crush_ports::login::{Logins, SignInCallback};
 
 use crate::current::CurrentConfig;
-use crate::known_secrets::KnownSecrets;
+use crate::known_secrets::{self, KnownSecrets};
 use crate::mask;
 use crate::providers::ResolvedEndpoint;
 use crate::state::StateFile;
@@ -70,6 +70,7 @@ impl Credentials {
 impl CredentialStore for Credentials {
     fn credentials(&self) -> Vec<Secret> {
         let mut credentials = self.secrets_in_config();
+        credentials.extend(known_secrets::in_key_files(&self.config.merged().object, self.config.dirs()));
         credentials.extend(self.secrets.all(&self.config.settings(), self.config.dirs()));
         credentials
     }

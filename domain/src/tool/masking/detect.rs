@@ -2,15 +2,14 @@
 
 use std::ops::Range;
 
+use crate::secret::UNIQUE_KEY_PREFIXES;
+
 /// Every mask starts with this text.
 pub(super) const MASK_START: &str = "[masked:";
 /// The shortest piece of a credential that is masked. A shorter one may be a prefix that all keys of its vendor share.
 const MIN_PIECE_BYTES: usize = 16;
 /// A URL's user name of this length, with no password after it, is a token.
 const MIN_TOKEN_BYTES: usize = 20;
-/// These vendors start their tokens so that scanners can recognise them.
-const VENDOR_PREFIXES: [&str; 10] =
-    ["ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "sk-ant-", "sk-proj-"];
 
 /// The endings of variables' names whose values are credentials in any text.
 const CREDENTIAL_NAME_ENDINGS: [&str; 10] = [
@@ -60,11 +59,11 @@ pub(super) fn cut_pieces(text: &str, credential: &str) -> Vec<Range<usize>> {
     ranges
 }
 
-/// Finds tokens that start with one of the [`VENDOR_PREFIXES`].
+/// Finds tokens that start with one of the [`UNIQUE_KEY_PREFIXES`].
 pub(super) fn vendor_tokens(text: &str) -> Vec<Range<usize>> {
     let is_in_token = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
     let mut ranges = Vec::new();
-    for prefix in VENDOR_PREFIXES {
+    for prefix in UNIQUE_KEY_PREFIXES {
         for start in memchr::memmem::find_iter(text.as_bytes(), prefix) {
             if text[..start].ends_with(is_in_token) {
                 continue;
