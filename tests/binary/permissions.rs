@@ -29,6 +29,14 @@ fn on_a_terminal_it_asks_and_remembers_always() {
     machine.model.push(Reply::text("Still fine."));
     machine.crush(&["run", "check"]).exits(0);
     assert_eq!(machine.results(), ["PASSED"]);
+
+    // A new project at the same path does not inherit the rule.
+    std::fs::remove_dir_all(&machine.project).unwrap();
+    machine.write("test.sh", "touch ran");
+    machine.model.push(bash("sh test.sh"));
+    machine.model.push(Reply::text("Refused."));
+    machine.crush(&["run", "check"]).exits(3);
+    assert!(!machine.project.join("ran").exists());
 }
 
 #[test]

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use crush_domain::failure::Failure;
 use crush_domain::worktree;
@@ -27,6 +28,8 @@ pub(crate) struct ProjectRecord {
     earlier: BTreeMap<String, Vec<String>>,
     /// The rules from "always allow". They are kept by workspace, since their paths are relative to it.
     pub allowed: BTreeMap<String, Vec<String>>,
+    /// When the project's folder was made. It tells a new project at the same path from the one that had the rules.
+    folder_created_at: Option<SystemTime>,
     /// Whatever a later version of Crush has added, so that saving does not lose it.
     #[serde(flatten)]
     rest: Object,
@@ -35,6 +38,7 @@ pub(crate) struct ProjectRecord {
 impl ProjectRecord {
     pub(crate) fn read(dirs: &Dirs) -> Result<Self, Failure> {
         let mut record: Self = file::read_json(&location(dirs))?;
+        record.forget_rules_of_replaced_folder(dirs);
         record.trust_reverted_files();
         Ok(record)
     }
@@ -43,12 +47,24 @@ impl ProjectRecord {
     pub(crate) fn update(dirs: &Dirs, change: impl FnOnce(&mut Self)) -> Result<Self, Failure> {
         let mut updated = file::update_json(&location(dirs), |record: &mut Self| {
             record.project = key(dirs.root());
+            record.forget_rules_of_replaced_folder(dirs);
             let before = record.files.clone();
             change(record);
             record.keep_replaced_versions(before);
         })?;
         updated.trust_reverted_files();
         Ok(updated)
+    }
+
+    /// Drops the "always allow" rules if the folder that they were given for has been removed and made anew.
+    fn forget_rules_of_replaced_folder(&mut self, dirs: &Dirs) {
+        let folder = worktree::in_main_checkout(dirs.root());
+        // Some file systems do not record when a folder was made.
+        let Ok(created_at) = folder.metadata().and_then(|metadata| metadata.created()) else { return };
+        if self.folder_created_at.is_some_and(|recorded| recorded != created_at) {
+            self.allowed.clear();
+        }
+        self.folder_created_at = Some(created_at);
     }
 
     /// Adds each fingerprint of `before` that has been replaced to the earlier versions. When a file's trust is
