@@ -205,3 +205,16 @@ fn a_save_just_after_a_file_tools_write_is_not_the_tools_work() {
     assert!(eventually(|| machine.read("a.txt").contains("saved")));
     machine.crush(&["session", "undo"]).exits(1).says("changed meanwhile: a.txt");
 }
+
+#[test]
+fn a_save_to_other_lines_during_a_file_tools_call_stays_through_its_undo() {
+    let machine = Machine::new(Vec::new());
+    machine.write("a.txt", "1\n2\n3\n4\n5\n");
+    machine.write("../saver.sh", "grep -q agent a.txt && sed -i s/5/saved/ a.txt");
+    machine.configure(json!({"lsp": {"saver": {"command": "sh", "args": ["../saver.sh"], "filetypes": ["txt"]}}}));
+    let edit = json!({"input": "*** Begin Patch\n*** Update File: a.txt\n@@\n-1\n+agent\n*** End Patch"});
+    turn(&machine, "one", [Reply::call("apply_patch", edit)]);
+    assert!(eventually(|| machine.read("a.txt").contains("saved")));
+    session_command(&machine, &["undo"]);
+    assert_eq!(machine.read("a.txt"), "1\n2\n3\n4\nsaved\n");
+}

@@ -68,6 +68,9 @@ impl FileToolRecorder {
                 change.after = database.blobs().add_snapshot(&disk::snapshot(&change.path))?;
                 let hook_may_explain =
                     report.has_hooks && !database.changes().has_other_writer(row, first_concurrent, &change.path)?;
+                if !report.has_hooks {
+                    narrow_to_report(database, &mut change, report)?;
+                }
                 change.is_doubtful = !matches_report(&change, report, hook_may_explain);
                 if !change.is_doubtful {
                     database.changes().reclaim(row, &change)?;
@@ -134,6 +137,26 @@ fn put(database: &mut Database, row: i64, change: PathChange) -> Result<(), Erro
     database.changes().put_observation(row, &Observation { change, ..Observation::default() }, None)
 }
 
+/// Limits a change to what the tool reports. Another program may have saved the file just before or after the tool did,
+/// and undo must merge with that save as with any other.
+fn narrow_to_report(database: &mut Database, change: &mut PathChange, report: &CallReport) -> Result<(), Error> {
+    let mut edits = report.edits.iter().filter(|edit| edit.path == change.path);
+    let Some(first) = edits.next() else { return Ok(()) };
+    let last = edits.next_back().unwrap_or(first);
+    for (node, text) in [(&mut change.before, &first.before), (&mut change.after, &last.after)] {
+        let reported = id_of(text.as_bytes());
+        // An empty text may also stand for a missing file, so it says nothing certain.
+        if let Node::File { content, .. } = node
+            && *content != reported
+            && !text.is_empty()
+        {
+            database.blobs().add_content(reported, text.as_bytes())?;
+            *content = reported;
+        }
+    }
+    Ok(())
+}
+
 /// Whether the file went from what the tool read to what the tool wrote, as far as the tool has told.
 fn matches_report(change: &PathChange, report: &CallReport, hook_may_explain: bool) -> bool {
     if report.has_failed {
@@ -141,7 +164,10 @@ fn matches_report(change: &PathChange, report: &CallReport, hook_may_explain: bo
     }
     let edits: Vec<_> = report.edits.iter().filter(|edit| edit.path == change.path).collect();
     let Some((first, last)) = edits.first().zip(edits.last()) else { return true };
-    let starts_right = change.before.content().is_none_or(|id| id == id_of(first.before.as_bytes()));
+    let starts_right = match change.before.content() {
+        Some(id) => id == id_of(first.before.as_bytes()),
+        None => change.before != Node::Absent || first.before.is_empty(),
+    };
     let ends_right = match change.after.content() {
         Some(id) => id == id_of(last.after.as_bytes()),
         None => last.after.is_empty(),
