@@ -49,6 +49,9 @@ pub trait Checkpoints: Send + Sync {
     /// The other checkouts made by `--worktree` in which something changed while these steps' commands ran.
     async fn changed_worktrees(&self, steps: Vec<StepId>) -> Result<Vec<PathBuf>, Failure>;
 
+    /// The files in the workspace's repository that have changes staged for the next commit.
+    async fn staged_files(&self) -> Result<Vec<PathBuf>, Failure>;
+
     /// Moves the plan's conflicting files out of the way, and then makes its writes.
     async fn restore(&self, plan: Plan) -> Result<RestoreBackups, Failure>;
 }

@@ -24,6 +24,27 @@ pub(crate) async fn main() {
     for (files, is_repository) in [(1000, false), (50_000, false), (200_000, true)] {
         checkpoints(&home, files, is_repository).await;
     }
+    first_with_line_ending_conversion(&home).await;
+}
+
+/// Measures the first checkpoint of the repository that [`checkpoints`] has left, once git may convert every file.
+async fn first_with_line_ending_conversion(home: &Path) {
+    let root = home.join("tree-200000");
+    fs::write(root.join(".gitattributes"), "* text=auto\n").unwrap();
+    let store = DiskCheckpoints::new(settings_for(&root), &home.join("other-checkpoints"), Vec::new());
+    let started = Instant::now();
+    assert_eq!(store.begin(command_step(0), Default::default()).await, Ok(Coverage::Whole));
+    println!("  with `* text=auto`: the first checkpoint {:.2?}", started.elapsed());
+}
+
+fn settings_for(root: &Path) -> Arc<Settings> {
+    let env = [("PATH", "/usr/bin:/bin")].into_iter().collect();
+    Arc::new(Settings { env, ..Settings::new(root) })
+}
+
+fn command_step(number: usize) -> NewStep {
+    let id = StepId { session: SessionId("s".into()), reply: MessageId(number.to_string()), call: "c".into() };
+    NewStep { id, summary: "edit".into(), scope: WriteScope::WORKSPACE, planned_contents: Vec::new() }
 }
 
 fn source_path(number: usize) -> String {
@@ -71,8 +92,7 @@ async fn checkpoints(home: &Path, files: usize, is_repository: bool) {
     }
     // Flush the tree now, or the first checkpoint would wait for the disk.
     rustix::fs::sync();
-    let env = [("PATH", "/usr/bin:/bin")].into_iter().collect();
-    let settings = Arc::new(Settings { env, ..Settings::new(&root) });
+    let settings = settings_for(&root);
     let open = || DiskCheckpoints::new(settings.clone(), &home.join("checkpoints"), Vec::new());
     let session = SessionId("s".into());
     let mut store = open();
@@ -83,13 +103,8 @@ async fn checkpoints(home: &Path, files: usize, is_repository: bool) {
             // Reopen the store to measure the first checkpoint of a later process.
             store = open();
         }
-        let id = StepId { session: session.clone(), reply: MessageId(number.to_string()), call: "c".into() };
-        let step = NewStep {
-            id: id.clone(),
-            summary: "edit".into(),
-            scope: WriteScope::WORKSPACE,
-            planned_contents: Vec::new(),
-        };
+        let step = command_step(number);
+        let id = step.id.clone();
         let started = Instant::now();
         assert_eq!(store.begin(step, Default::default()).await, Ok(Coverage::Whole));
         befores.push(started.elapsed());

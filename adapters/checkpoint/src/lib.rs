@@ -123,6 +123,10 @@ impl Checkpoints for DiskCheckpoints {
         self.run_blocking(move |parts| restore::merge_all(&parts.database, merges)).await
     }
 
+    async fn staged_files(&self) -> Result<Vec<PathBuf>, Failure> {
+        self.run_blocking(|parts| Ok(git::staged_files(&parts.project.settings))).await
+    }
+
     async fn changed_worktrees(&self, steps: Vec<StepId>) -> Result<Vec<PathBuf>, Failure> {
         self.run_blocking(move |parts| recorder::changed_worktrees(&parts.database, &parts.project.settings, &steps))
             .await

@@ -84,7 +84,7 @@ fn undo_says_when_the_change_stays_on_another_branch() {
     let machine = with_two_branches();
     let commands = ["git checkout -qb feature", "echo new > a", "git commit -qam New", "git checkout -q main"];
     turn(&machine, "one", commands.map(bash));
-    assert!(session_command(&machine, &["undo"]).contains("committed on the branch feature stays there"));
+    assert!(session_command(&machine, &["undo"]).contains("not take back what was committed on the branch feature"));
 }
 
 #[test]

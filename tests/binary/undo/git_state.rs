@@ -103,3 +103,16 @@ fn the_users_own_checkout_is_not_blamed_on_a_command_that_wrote_nothing() {
     session_command(&machine, &["undo", "--skip-conflicts"]);
     assert_eq!(machine.git(&["status", "--porcelain", "--branch"]), "## main\n");
 }
+
+#[test]
+fn undo_names_the_files_whose_changes_are_still_staged() {
+    let machine = Machine::new(Vec::new());
+    machine.write("a", "1\n");
+    machine.write("b", "2\n");
+    machine.commit();
+    turn(&machine, "one", [bash("git mv a c; echo 3 > b")]);
+    let report = session_command(&machine, &["undo"]);
+    assert!(report.contains("which `git restore --staged` drops: a, c."), "{report}");
+    machine.git(&["restore", "--staged", "a", "c"]);
+    assert_eq!(machine.git(&["status", "--short"]), "");
+}

@@ -3,13 +3,14 @@
 //! Git's own verdict is not used. `git status` would run filters, and it trusts `assume-unchanged`. Instead, the times,
 //! size and inode that git noted when it last read or wrote a file are compared with the present ones.
 
-use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use crush_domain::project::checkpoint::ContentId;
 use crush_files::Checkout;
 use crush_walk::{Git, git_path};
+use foldhash::{HashMap, HashSet};
 
 use super::objects;
 use crate::file_stat::{self, FileKind, FileStat, Time};
@@ -23,8 +24,13 @@ const LINE_ENDINGS: &str = "!text !eol !crlf";
 #[derive(Default)]
 pub(crate) struct Index {
     top: PathBuf,
-    entries: HashMap<Vec<u8>, IndexEntry>,
+    /// The files of each folder, by the folder's path as git writes it.
+    folders: HashMap<Vec<u8>, IndexFolder>,
 }
+
+/// The entries of one folder, sorted by name.
+#[derive(Default)]
+pub(crate) struct IndexFolder(Vec<(Box<[u8]>, IndexEntry)>);
 
 struct IndexEntry {
     blob: ContentId,
@@ -45,12 +51,19 @@ struct Record<'a> {
 impl Index {
     /// Reads the index of the checkout whose top folder `git` runs in. The result is empty if any query fails.
     pub(crate) fn read(git: &Git) -> Self {
-        Self { top: git.folder.clone(), entries: unconverted_entries(git).unwrap_or_default() }
+        Self { top: git.folder.clone(), folders: unconverted_entries(git).unwrap_or_default() }
     }
 
+    pub(crate) fn folder(&self, path: &Path) -> Option<&IndexFolder> {
+        self.folders.get(&git_path(path.strip_prefix(&self.top).ok()?))
+    }
+}
+
+impl IndexFolder {
     /// Returns the blob with the file's content, if the file has not changed since git last saw it.
-    pub(crate) fn blob_of(&self, path: &Path, stat: &FileStat) -> Option<ContentId> {
-        let entry = self.entries.get(&git_path(path.strip_prefix(&self.top).ok()?))?;
+    pub(crate) fn blob_of(&self, name: &OsStr, stat: &FileStat) -> Option<ContentId> {
+        let position = self.0.binary_search_by(|(known, _)| (**known).cmp(name.as_encoded_bytes())).ok()?;
+        let (_, entry) = &self.0[position];
         let is_same = stat.kind == FileKind::File
             && entry.changed_at == stat.changed_at
             && entry.modified_at == stat.modified_at
@@ -61,7 +74,7 @@ impl Index {
 }
 
 /// Reads the index, leaving out each file that a filter or a conversion of line endings may have changed.
-fn unconverted_entries(git: &Git) -> Option<HashMap<Vec<u8>, IndexEntry>> {
+fn unconverted_entries(git: &Git) -> Option<HashMap<Vec<u8>, IndexFolder>> {
     let written_at = FileStat::at(&Checkout::containing(&git.folder)?.git_dir.join("index"))?.modified_at;
     let listing = super::output(git, &["ls-files", "-z", "--stage", "--debug"])?;
     let mut records = parse(&listing);
@@ -69,26 +82,41 @@ fn unconverted_entries(git: &Git) -> Option<HashMap<Vec<u8>, IndexEntry>> {
     records.retain(|record| record.entry.changed_at < written_at - file_stat::CLOCK_TICK);
 
     let with_attributes = paths_with(git, &format!("{FILTERS} {LINE_ENDINGS}"))?;
+    let with_attributes: HashSet<_> = with_attributes.split_str("\0").filter(|path| !path.is_empty()).collect();
     if !with_attributes.is_empty() {
         let filtered = paths_with(git, FILTERS)?;
+        let filtered: HashSet<_> = filtered.split_str("\0").collect();
         records.retain(|record| !filtered.contains(record.path));
     }
     let has_autocrlf = super::text(git, &["config", "--get", "core.autocrlf"]).is_some_and(|value| value != "false");
-    let may_be_converted = |record: &Record<'_>| has_autocrlf || with_attributes.contains(record.path);
-    let objects: Vec<_> =
-        records.iter().filter(|record| may_be_converted(record)).map(|record| record.object).collect();
-    if !objects.is_empty() {
-        let sizes = objects::sizes(git, &objects);
-        let has_same_size = |entry: &IndexEntry| sizes.get(&entry.blob) == Some(&(entry.bytes as usize));
-        records.retain(|record| !may_be_converted(record) || has_same_size(&record.entry));
+    let (convertible, mut unconverted): (Vec<_>, Vec<_>) =
+        records.into_iter().partition(|record| has_autocrlf || with_attributes.contains(record.path));
+    if !convertible.is_empty() {
+        let objects: Vec<_> = convertible.iter().map(|record| record.object).collect();
+        for (record, size) in convertible.into_iter().zip(objects::sizes(git, &objects)) {
+            if size == Some(record.entry.bytes as usize) {
+                unconverted.push(record);
+            }
+        }
     }
-    Some(records.into_iter().map(|record| (record.path.to_vec(), record.entry)).collect())
+    Some(by_folder(unconverted))
 }
 
-/// Returns the tracked paths for which any of the attributes is specified.
-fn paths_with(git: &Git, attributes: &str) -> Option<HashSet<Vec<u8>>> {
-    let listing = super::output(git, &["ls-files", "-z", "--", &format!(":(exclude,attr:{attributes})")])?;
-    Some(listing.split_str("\0").filter(|path| !path.is_empty()).map(<[u8]>::to_vec).collect())
+fn by_folder(records: Vec<Record<'_>>) -> HashMap<Vec<u8>, IndexFolder> {
+    let mut folders: HashMap<&[u8], IndexFolder> = HashMap::default();
+    for record in records {
+        let (folder, name) = record.path.rsplit_once_str("/").unwrap_or((&[], record.path));
+        folders.entry(folder).or_default().0.push((name.into(), record.entry));
+    }
+    for folder in folders.values_mut() {
+        folder.0.sort_by(|(one, _), (other, _)| one.cmp(other));
+    }
+    folders.into_iter().map(|(path, folder)| (path.to_vec(), folder)).collect()
+}
+
+/// Returns the tracked paths for which any of the attributes is specified, each followed by a NUL.
+fn paths_with(git: &Git, attributes: &str) -> Option<Vec<u8>> {
+    super::output(git, &["ls-files", "-z", "--", &format!(":(exclude,attr:{attributes})")])
 }
 
 /// Each record is `<mode> <id> <stage>\t<path>\0`, followed by five lines of labelled numbers.

@@ -22,10 +22,11 @@ fn parse_header(line: &[u8]) -> Option<(ContentId, usize)> {
     Some((parse_id(id)?, size.to_str().ok()?.parse().ok()?))
 }
 
-/// Returns the sizes of the blobs that exist. It takes whole ids, which git finds much faster.
-pub(super) fn sizes(git: &Git, ids: &[&[u8]]) -> HashMap<ContentId, usize> {
-    let output = git.output(&["cat-file", "--batch-check", "--buffer"], bstr::join("\n", ids), &|| false);
-    output.unwrap_or_default().lines().filter_map(parse_header).collect()
+/// Returns the size of each blob in turn, or `None` for one that is missing. It takes whole ids, which git finds much
+/// faster.
+pub(super) fn sizes(git: &Git, ids: &[&[u8]]) -> Vec<Option<usize>> {
+    let output = git.output(&["cat-file", "--batch-check=%(objectsize)", "--buffer"], bstr::join("\n", ids), &|| false);
+    output.unwrap_or_default().lines().map(|line| line.to_str().ok()?.parse().ok()).collect()
 }
 
 /// Returns the contents of the blobs that exist, as they are stored and with no filter applied.

@@ -1,6 +1,8 @@
 //! The second half of a scan, which makes sure that each file that it found can be restored.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::path::Path;
 use std::thread::JoinHandle;
 
 use crush_domain::project::checkpoint::{ContentId, Node, PathChange};
@@ -16,7 +18,7 @@ use crate::git::index::Index;
 use crate::git::objects;
 
 /// From this many files or bytes on, git's blobs stand in for copies. Below both limits everything is copied, which is
-/// quick and hold_entries even if a command removes `.git`.
+/// quick and holds even if a command removes `.git`.
 const GIT_FROM_FILES: usize = 2000;
 const GIT_FROM_BYTES: u64 = 32 << 20;
 const FETCHED_BYTES_AT_ONCE: u64 = 32 << 20;
@@ -61,7 +63,7 @@ impl<'a> ContentReader<'a> {
         for finding in &mut findings {
             finding.is_change &= self.options.is_recorded;
         }
-        let files: Vec<_> =
+        let mut files: Vec<_> =
             findings.iter_mut().filter(|finding| finding.new.is_some_and(|(_, stat)| !stat.is_folder())).collect();
         let baseline = files.iter().filter(|file| !file.is_change).filter_map(|file| file.new);
         let sizes: Vec<_> = baseline.filter(|(entry, _)| is_small(entry)).map(|(entry, _)| entry.bytes).collect();
@@ -70,15 +72,16 @@ impl<'a> ContentReader<'a> {
         }
         let index = self.index_reader.take().and_then(|reader| reader.join().ok()).unwrap_or_default();
 
+        // The files of one folder come together, so the folder is looked up once for all of them.
+        for neighbours in files.chunk_by_mut(|one, other| folder_of(one) == folder_of(other)) {
+            use_git_blobs(tree, neighbours, &index);
+        }
         let mut to_copy = Vec::new();
         for file in files {
-            let Some((entry, stat)) = file.new else { continue };
-            match index.blob_of(&file.path, &stat) {
-                Some(blob) if !file.is_change && is_small(&entry) => {
-                    let node = Node::File { mode: stat.mode(), content: blob };
-                    complete(tree, file, Entry { node, backup: Backup::Git, ..entry });
-                }
-                _ => to_copy.push(FileToCopy { file, entry, stat }),
+            if let Some((entry, stat)) = file.new
+                && entry.backup != Backup::Git
+            {
+                to_copy.push(FileToCopy { file, entry, stat });
             }
         }
         // If not all of them fit, as many as possible of the user's own files do.
@@ -143,6 +146,30 @@ impl<'a> ContentReader<'a> {
             }
         }
         Ok(())
+    }
+}
+
+fn folder_of(file: &Finding) -> Option<&OsStr> {
+    file.path.parent().map(Path::as_os_str)
+}
+
+/// Completes the entries of those `files`, all in one folder, for which a blob of git's can stand in for a copy.
+fn use_git_blobs(tree: &mut Tree, files: &mut [&mut Finding], index: &Index) {
+    let Some(path) = files.first().and_then(|file| file.path.parent()) else { return };
+    let Some((indexed, folder)) = index.folder(path).zip(tree.folders.get_mut(path)) else { return };
+    for file in files {
+        if let Some(name) = file.path.file_name()
+            && let Some((entry, stat)) = &mut file.new
+            && !file.is_change
+            && is_small(entry)
+            && let Some(blob) = indexed.blob_of(name, stat)
+            && let Some(in_tree) = folder.entries.get_mut(name)
+        {
+            // The entry has no copy before or after, so the tree's totals stay as they are.
+            entry.node = Node::File { mode: stat.mode(), content: blob };
+            entry.backup = Backup::Git;
+            *in_tree = *entry;
+        }
     }
 }
 

@@ -14,7 +14,7 @@ pub(crate) struct ScanOptions<'a> {
     /// Crush's own folders, which are not scanned.
     pub excluded_dirs: &'a [PathBuf],
     pub retention: Retention,
-    /// A runner for git in the top folder of the checkout that hold_entries the workspace, if there is one.
+    /// A runner for git in the top folder of the checkout that holds the workspace, if there is one.
     pub git: Option<Git>,
     /// Whether any step is open. If none is, the changes are nobody's and only the tree is updated.
     pub is_recorded: bool,

@@ -35,7 +35,7 @@ const MAX_ENTRIES_TO_RECHECK: u64 = 20_000;
 pub(crate) struct Tree {
     root: PathBuf,
     /// The folders that are not ignored.
-    folders: HashMap<PathBuf, Folder>,
+    folders: foldhash::HashMap<PathBuf, Folder>,
     /// The version of the latest row that has been read or written.
     pub version: i64,
     /// Rows below the root that no folder of this tree leads to. A process that works in a subfolder wrote them.
@@ -74,7 +74,7 @@ struct Folder {
 impl Tree {
     pub(crate) fn new(root: PathBuf) -> Self {
         Self {
-            folders: HashMap::from([(root.clone(), Folder::default())]),
+            folders: [(root.clone(), Folder::default())].into_iter().collect(),
             version: 0,
             unlinked: HashMap::new(),
             stale_rules: vec![root.clone()],

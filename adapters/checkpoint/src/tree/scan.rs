@@ -241,7 +241,7 @@ impl Scan<'_> {
         }
     }
 
-    /// Works out a folder's ignore rules again. `has_own` tells whether it hold_entries a file that adds rules.
+    /// Works out a folder's ignore rules again. `has_own` tells whether it holds a file that adds rules.
     fn renew_rules(&mut self, path: &Path, has_own: bool) {
         let rules = if path == self.tree.root {
             Some(Rules::at(path, &self.options.walker))

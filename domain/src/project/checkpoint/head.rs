@@ -115,7 +115,7 @@ pub fn kept_commits(steps: &[Step], heads: &HashMap<PathBuf, Head>) -> Vec<Strin
         }
     }
     for branch in other_branches {
-        notes.push(format!("What was committed on the branch {branch} stays there."));
+        notes.push(format!("Undo does not take back what was committed on the branch {branch}."));
     }
     notes
 }

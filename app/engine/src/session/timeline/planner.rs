@@ -1,5 +1,8 @@
 //! The second half of planning an undo or a redo: comparing its changes with the files as they are now.
 
+use std::collections::HashSet;
+use std::path::PathBuf;
+
 use crush_domain::failure::Failure;
 use crush_domain::project::checkpoint::{self, DiskState, Node, OnConflict, PathChange, Plan, Step};
 use crush_domain::session::SessionId;
@@ -13,6 +16,7 @@ use super::steps;
 
 const ALREADY_UNDONE: &str =
     "These are already as they were, and a stash or another branch that has their changes keeps them";
+const STILL_STAGED: &str = "Git still has staged changes to these, which `git restore --staged` drops";
 
 /// An undo or a redo that has been worked out, and has changed nothing yet.
 pub struct UndoPlan {
@@ -72,6 +76,7 @@ impl UndoPlanner<'_> {
             notes.extend(self.reporter.sentence(ALREADY_UNDONE, unchanged.map(|change| &change.path)));
             self.describe_calls(&calls, &files, &disk, &mut view, &mut notes);
             notes.extend(self.reporter.describe_jobs(&jobs, includes_jobs));
+            notes.extend(self.describe_staged(&files).await?);
             notes.extend(self.describe_worktrees(&calls).await?);
             if let Some(Change::Rewind(record)) = changes.first_mut() {
                 record.skipped = files.skipped.iter().map(|path| self.reporter.relative(path)).collect();
@@ -99,6 +104,18 @@ impl UndoPlanner<'_> {
             view.gaps.extend(dropped_stashes);
         }
         notes.extend(checkpoint::kept_commits(calls, &disk.heads));
+    }
+
+    /// Undo never writes to git, so a change that was staged would be part of the user's next commit.
+    async fn describe_staged(&self, files: &Plan) -> Result<Option<String>, Failure> {
+        let mut restored: HashSet<_> = files.writes.iter().map(|write| &write.path).collect();
+        restored.extend(files.moves.iter().flat_map(|moved| [&moved.from, &moved.to]));
+        if restored.is_empty() {
+            return Ok(None);
+        }
+        let staged = self.checkpoints.staged_files().await?;
+        let is_restored = |path: &&PathBuf| path.ancestors().any(|above| restored.contains(&above.to_owned()));
+        Ok(self.reporter.sentence(STILL_STAGED, staged.iter().filter(is_restored)))
     }
 
     async fn describe_worktrees(&self, calls: &[Step]) -> Result<Option<String>, Failure> {
