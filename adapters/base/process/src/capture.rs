@@ -41,12 +41,16 @@ impl Capture {
 
     /// Returns the kept bytes as text, with a note in place of those that were dropped.
     pub fn text(&self) -> String {
-        let mut bytes = self.head.clone();
-        if self.dropped() > 0 {
-            bytes.extend(format!("\n[… {} bytes left out …]\n", self.dropped()).bytes());
+        let tail = Vec::from_iter(self.tail.iter().copied());
+        if self.dropped() == 0 {
+            return String::from_utf8_lossy(&[&self.head[..], &tail].concat()).into_owned();
         }
-        bytes.extend(&self.tail);
-        String::from_utf8_lossy(&bytes).into_owned()
+        // A cut may have split a character, whose remains are left out too.
+        let head = String::from_utf8_lossy(&self.head);
+        let tail = String::from_utf8_lossy(&tail);
+        let head = head.trim_end_matches(char::REPLACEMENT_CHARACTER);
+        let tail = tail.trim_start_matches(char::REPLACEMENT_CHARACTER);
+        format!("{head}\n[… {} bytes left out …]\n{tail}", self.dropped())
     }
 }
 
@@ -63,6 +67,13 @@ mod tests {
             }
             assert_eq!(capture.text(), "abcd\n[… 18 bytes left out …]\nwxyz");
         }
+    }
+
+    #[test]
+    fn a_cut_leaves_no_broken_character() {
+        let mut capture = Capture::new(8);
+        capture.push("한한한한한".as_bytes());
+        assert_eq!(capture.text(), "한\n[… 7 bytes left out …]\n한");
     }
 
     #[test]
