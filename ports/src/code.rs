@@ -36,7 +36,7 @@ pub trait CodeIntel: Send + Sync {
 
     /// Finds the places that have this relation to the symbol `at` a location. Each comes with the name of what is
     /// there, if the server gives one.
-    async fn related(&self, at: &Location, relation: Relation) -> Result<Vec<(Location, String)>, ToolError>;
+    async fn related(&self, at: &Location, relation: Relation) -> Result<Vec<(Location, String)>, QueryError>;
 
     /// A file's symbols in the order in which they appear, with each before those nested in it.
     async fn symbols(&self, path: &Path) -> Result<Vec<Symbol>, ToolError>;
@@ -49,6 +49,27 @@ pub trait CodeIntel: Send + Sync {
 
     /// Stops every server, as the workspace closes.
     async fn shut_down(&self);
+}
+
+/// Why no language server answered a question.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct QueryError {
+    /// The explanation for the model.
+    pub message: String,
+    /// Whether a server let the time for an answer pass.
+    pub has_timed_out: bool,
+}
+
+impl From<String> for QueryError {
+    fn from(message: String) -> Self {
+        Self { message, has_timed_out: false }
+    }
+}
+
+impl From<QueryError> for String {
+    fn from(error: QueryError) -> Self {
+        error.message
+    }
 }
 
 /// What [`CodeIntel::related`] looks for.

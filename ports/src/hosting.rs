@@ -11,7 +11,7 @@ use crush_domain::permission::Mode;
 use crush_domain::settings::Storage;
 use crush_domain::tool::integration::Transport;
 
-use crate::protocol::{ClientOptions, Connection, Subscription, TrustRequest};
+use crate::protocol::{ClientOptions, Connection, Subscription, TrustAnswer, TrustRequest};
 use crate::rest_api::RestApi;
 
 /// Opens workspaces. The binary implements it, because only the binary can build all the adapters.
@@ -38,8 +38,8 @@ pub struct WorkspaceOptions {
     pub sandbox: Option<bool>,
     /// MCP servers to add to the configured ones. Their values are taken literally, and not expanded.
     pub mcp_servers: BTreeMap<String, Transport>,
-    /// The request for trust that the user was last shown, and whether they granted it.
-    pub trust: Option<(TrustRequest, bool)>,
+    /// The user's answer to the request for trust that they were last shown.
+    pub trust: Option<TrustAnswer>,
 }
 
 /// The result of [`Host::open`].

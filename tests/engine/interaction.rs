@@ -41,9 +41,9 @@ async fn a_withdrawn_prompt_is_never_sent() {
 async fn a_summary_on_demand_is_a_turn_that_asks_nothing_more() {
     let mut rig = Setup::new().open(vec![says("a long first answer"), says("NOTES"), says("two")]);
     rig.turn("first").await;
-    rig.send(Command::Summarize { session: rig.id() }).await;
+    rig.send(Command::Compact { session: rig.id(), focus: String::new() }).await;
     assert_eq!((rig.outcome().await, rig.asked().len()), (Outcome::Done, 2));
-    assert!(rig.client.command(Command::Summarize { session: rig.id() }).await.is_err());
+    assert!(rig.client.command(Command::Compact { session: rig.id(), focus: String::new() }).await.is_err());
     rig.turn("second").await;
     assert!(rig.asked()[2].history.contains("NOTES") && !rig.asked()[2].history.contains("answer"));
     let prompts = vec!["second".into(), "first".into()];

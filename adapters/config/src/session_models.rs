@@ -34,11 +34,10 @@ impl SessionModels {
     pub(crate) fn save(&self, session: SessionId, choice: ModelChoice) -> Result<(), Failure> {
         file::update_json(&self.path, |entries: &mut Entries| {
             entries.insert(session.0, choice);
-            let oldest = entries.iter().min_by_key(|(_, choice)| choice.at).map(|(id, _)| id.clone());
-            if let Some(oldest) = oldest
-                && entries.len() > MAX_SESSIONS
+            if entries.len() > MAX_SESSIONS
+                && let Some((oldest, _)) = entries.iter().min_by_key(|(_, choice)| choice.at)
             {
-                entries.remove(&oldest);
+                entries.remove(&oldest.clone());
             }
         })?;
         Ok(())

@@ -7,7 +7,7 @@ use crush_domain::failure::Failure;
 use crush_domain::session::SessionId;
 use crush_domain::session::message::{Message, Role, ToolCall};
 use crush_domain::text::one_line;
-use crush_domain::turn::verification;
+use crush_domain::turn::verify;
 use crush_ports::protocol::{Activity, SessionEvent, SignInStep, WorkspaceView};
 
 use crate::answer::AnswerWriter;
@@ -144,7 +144,7 @@ impl Printer {
     }
 
     fn print_failures(&mut self, message: &Message) {
-        if verification::feedback_in(message).is_some() {
+        if verify::failure_notice_in(message).is_some() {
             self.print_progress("  ✗ It failed, so the work goes on.");
         }
         for result in message.tool_results().filter(|result| result.is_error) {

@@ -2,7 +2,7 @@
 
 use crush_domain::session::SessionId;
 use crush_domain::session::message::{Delta, Message};
-use crush_domain::turn::verification;
+use crush_domain::turn::verify;
 use crush_ports::protocol::{Activity, SessionEvent};
 use serde_json::{Value, json};
 
@@ -54,8 +54,8 @@ fn tool_result_objects(message: &Message) -> Vec<Value> {
             "is_error": result.is_error,
         }));
     }
-    if let Some(feedback) = verification::feedback_in(message) {
-        objects.push(json!({"type": "check_failed", "text": feedback}));
+    if let Some(notice) = verify::failure_notice_in(message) {
+        objects.push(json!({"type": "check_failed", "text": notice}));
     }
     objects
 }

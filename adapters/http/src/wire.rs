@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crush_domain::environment::Environment;
 use crush_domain::permission::Mode;
 use crush_domain::session::SessionId;
-use crush_ports::protocol::{ClientKind, Event, Overrides, TrustRequest};
+use crush_ports::protocol::{ClientKind, Event, Overrides, TrustAnswer, TrustRequest};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +28,7 @@ pub struct JoinRequest {
     pub storage: Option<String>,
     pub sandbox: Option<bool>,
     /// The project config that the user was last shown, and whether they trusted it.
-    pub trust: Option<(TrustRequest, bool)>,
+    pub trust: Option<TrustAnswer>,
 }
 
 /// Parses `NAME=value` strings, and skips malformed ones. Returns `None` if the client sent no variables.

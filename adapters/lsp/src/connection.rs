@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use crush_domain::text;
+use crush_ports::code::QueryError;
 use futures_channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use futures_util::StreamExt;
 use parking_lot::Mutex;
@@ -84,12 +85,12 @@ impl Connection {
     }
 
     /// Sends a request and waits for its result. The result stays JSON, so that `messages` can read a faulty one.
-    pub(crate) async fn request<R: LspRequest>(&self, params: R::Params) -> Result<Value, String> {
+    pub(crate) async fn request<R: LspRequest>(&self, params: R::Params) -> Result<Value, QueryError> {
         self.request_json(R::METHOD, json!(params)).await
     }
 
     /// Sends a request whose parameters are JSON already.
-    pub(crate) async fn request_json(&self, method: &'static str, params: Value) -> Result<Value, String> {
+    pub(crate) async fn request_json(&self, method: &'static str, params: Value) -> Result<Value, QueryError> {
         for _ in 0..CONTENT_MODIFIED_ATTEMPTS {
             let id = self.next_id.fetch_add(1, Ordering::Relaxed);
             let response = self.pending.add(id);
@@ -97,19 +98,22 @@ impl Connection {
             let result = tokio::select! {
                 biased;
                 Ok(result) = response => result,
-                reason = self.wait_until_closed() => return Err(reason),
+                reason = self.wait_until_closed() => return Err(reason.into()),
                 () = tokio::time::sleep(REQUEST_TIMEOUT) => {
                     self.send(Cancel::METHOD, None, json!({"id": id}));
-                    return Err(format!("it did not answer within {} s", REQUEST_TIMEOUT.as_secs()));
+                    let message = format!("it did not answer within {} s", REQUEST_TIMEOUT.as_secs());
+                    return Err(QueryError { message, has_timed_out: true });
                 }
             };
             match result {
                 Ok(value) => return Ok(value),
-                Err(error) if error.code != ErrorCode::ContentModified => return Err(error.message.into()),
+                Err(error) if error.code != ErrorCode::ContentModified => {
+                    return Err(error.message.into_owned().into());
+                }
                 Err(_) => tokio::time::sleep(CONTENT_MODIFIED_DELAY).await,
             }
         }
-        Err("it is still loading the project".into())
+        Err("it is still loading the project".to_owned().into())
     }
 
     /// Waits until the connection has closed, and returns why it did.

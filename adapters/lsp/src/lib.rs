@@ -29,7 +29,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::tool::code::{Diagnostic, Location, Symbol};
-use crush_ports::code::{CodeIntel, Relation};
+use crush_ports::code::{CodeIntel, QueryError, Relation};
 use crush_ports::servers::{ServerSetup, ServerState, ServerView, Watcher};
 use crush_ports::store::FileChange;
 use crush_ports::tool::ToolError;
@@ -56,25 +56,28 @@ impl Lsp {
     /// Asks each server of `path` in turn, and returns the first answer that is not empty.
     ///
     /// If there is none, an empty answer from any server is preferred to another's error.
-    async fn ask<T, Answer: Future<Output = Result<Vec<T>, String>>>(
+    async fn ask<T, Answer: Future<Output = Result<Vec<T>, QueryError>>>(
         &self,
         path: &Path,
         question: impl Fn(Arc<Client>) -> Answer,
-    ) -> Result<Vec<T>, ToolError> {
-        let mut error = format!("No language server is running for {}. Use grep.", path.display());
+    ) -> Result<Vec<T>, QueryError> {
+        let mut error = QueryError::from(format!("No language server is running for {}. Use grep.", path.display()));
         let mut has_empty_answer = false;
         for server in self.servers.select_for(path) {
             let answer = match server.client_for_question(path).await {
                 Ok(client) => question(client).await,
-                Err(cause) => Err(cause),
+                Err(cause) => Err(cause.into()),
             };
             match answer {
                 Ok(found) if found.is_empty() => has_empty_answer = true,
                 Ok(found) => return Ok(found),
-                Err(cause) => error = format!("The language server {} failed: {cause}", server.name()),
+                Err(cause) => {
+                    let message = format!("The language server {} failed: {}", server.name(), cause.message);
+                    error = QueryError { message, ..cause };
+                }
             }
         }
-        if has_empty_answer { Ok(Vec::new()) } else { Err(error.into()) }
+        if has_empty_answer { Ok(Vec::new()) } else { Err(error) }
     }
 
     /// Decides which server checks which of `paths`. With no paths, each running server checks the files it has open.
@@ -162,16 +165,16 @@ impl CodeIntel for Lsp {
         clients.flat_map(|client| client.diagnostics().list()).collect()
     }
 
-    async fn related(&self, at: &Location, relation: Relation) -> Result<Vec<(Location, String)>, ToolError> {
+    async fn related(&self, at: &Location, relation: Relation) -> Result<Vec<(Location, String)>, QueryError> {
         self.ask(&at.path, |client| async move { navigation::related(client.connection(), at, relation).await }).await
     }
 
     async fn symbols(&self, path: &Path) -> Result<Vec<Symbol>, ToolError> {
-        self.ask(path, |client| async move { navigation::symbols(client.connection(), path).await }).await
+        Ok(self.ask(path, |client| async move { navigation::symbols(client.connection(), path).await }).await?)
     }
 
     async fn rename(&self, at: &Location, new_name: &str) -> Result<Vec<FileChange>, ToolError> {
-        self.ask(&at.path, |client| async move { rename::plan(client.connection(), at, new_name).await }).await
+        Ok(self.ask(&at.path, |client| async move { rename::plan(client.connection(), at, new_name).await }).await?)
     }
 
     async fn restart(&self, name: Option<String>) -> Result<Vec<String>, ToolError> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crush_domain::tool::code::{Location, Symbol};
-use crush_ports::code::Relation;
+use crush_ports::code::{QueryError, Relation};
 use serde_json::json;
 use tower_lsp::lsp_types::request::{
     CallHierarchyIncomingCalls, CallHierarchyOutgoingCalls, CallHierarchyPrepare, DocumentSymbolRequest,
@@ -28,7 +28,7 @@ pub(crate) async fn related(
     connection: &Connection,
     location: &Location,
     relation: Relation,
-) -> Result<Vec<(Location, String)>, String> {
+) -> Result<Vec<(Location, String)>, QueryError> {
     let position = position_params(location)?;
     let places = match relation {
         Relation::Definition => definitions(connection, position).await?,
@@ -58,7 +58,7 @@ pub(crate) async fn related(
 async fn definitions(
     connection: &Connection,
     position: TextDocumentPositionParams,
-) -> Result<Vec<AnyLocation>, String> {
+) -> Result<Vec<AnyLocation>, QueryError> {
     let params = GotoDefinitionParams {
         text_document_position_params: position,
         work_done_progress_params: Default::default(),
@@ -67,7 +67,10 @@ async fn definitions(
     Ok(parse_locations(&connection.request::<GotoDefinition>(params).await?))
 }
 
-async fn references(connection: &Connection, position: TextDocumentPositionParams) -> Result<Vec<AnyLocation>, String> {
+async fn references(
+    connection: &Connection,
+    position: TextDocumentPositionParams,
+) -> Result<Vec<AnyLocation>, QueryError> {
     let params = ReferenceParams {
         text_document_position: position,
         context: ReferenceContext { include_declaration: true },
@@ -87,7 +90,7 @@ async fn calls(
     connection: &Connection,
     position: TextDocumentPositionParams,
     method: &'static str,
-) -> Result<Vec<HierarchyCall>, String> {
+) -> Result<Vec<HierarchyCall>, QueryError> {
     let params = CallHierarchyPrepareParams {
         text_document_position_params: position,
         work_done_progress_params: Default::default(),
@@ -100,14 +103,14 @@ async fn calls(
 }
 
 /// Returns a file's symbols in the order of their lines, each followed by those inside it.
-pub(crate) async fn symbols(connection: &Connection, path: &Path) -> Result<Vec<Symbol>, String> {
+pub(crate) async fn symbols(connection: &Connection, path: &Path) -> Result<Vec<Symbol>, QueryError> {
     let params = DocumentSymbolParams {
         text_document: document_id(path)?,
         work_done_progress_params: Default::default(),
         partial_result_params: Default::default(),
     };
     let result = connection.request::<DocumentSymbolRequest>(params).await?;
-    let text = SourceText::read(path).ok_or(UNREADABLE)?;
+    let text = SourceText::read(path).ok_or(UNREADABLE.to_owned())?;
     let mut symbols = Vec::new();
     flatten(messages::parse_list(&result), &text, 0, &mut symbols);
     Ok(symbols)

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crush_domain::tool::code::Location;
+use crush_ports::code::QueryError;
 use crush_ports::store::FileChange;
 use tower_lsp::lsp_types::request::Rename;
 use tower_lsp::lsp_types::{RenameParams, TextEdit};
@@ -21,7 +22,7 @@ pub(crate) async fn plan(
     connection: &Connection,
     location: &Location,
     new_name: &str,
-) -> Result<Vec<FileChange>, String> {
+) -> Result<Vec<FileChange>, QueryError> {
     let params = RenameParams {
         text_document_position: navigation::position_params(location)?,
         new_name: new_name.into(),

@@ -60,7 +60,7 @@ async fn dispatch(cli: Cli) -> Result<Status, Failure> {
         Some(Subcommand::Logs(args)) => return commands::logs::main(global, args, signals).await,
         Some(Subcommand::Session { action }) => Box::pin(commands::session::main(global, action)),
         Some(Subcommand::Recall(args)) => Box::pin(commands::recall::main(global, args)),
-        Some(Subcommand::Models { term }) => Box::pin(commands::models::main(global, term)),
+        Some(Subcommand::Models { search_words }) => Box::pin(commands::models::main(global, search_words)),
         Some(Subcommand::Config(format)) => Box::pin(commands::config::main(global, format)),
         Some(Subcommand::Doctor) => Box::pin(commands::doctor::main(global)),
         Some(Subcommand::Dirs) => Box::pin(commands::dirs::main(global)),

@@ -8,6 +8,7 @@ use crush_domain::model::{ModelRef, Slot};
 use crush_domain::permission::Mode;
 use crush_domain::secret::Secret;
 use crush_domain::session::SessionId;
+use crush_domain::session::message::MessageId;
 use crush_domain::session::message::{Attachment, AttachmentContent, Message, Part};
 use crush_domain::settings::Settings;
 use crush_domain::turn::limits::{Limits, Spent};
@@ -96,14 +97,20 @@ pub(crate) struct ClientContext {
     large_model: Mutex<Option<ModelRef>>,
     small_model: Mutex<Option<ModelRef>>,
     spent: Mutex<Spent>,
-    /// The session of the latest undo that the client has previewed, and how many messages it had then.
-    previewed: Mutex<Option<(SessionId, usize)>>,
+    /// The latest undo that the client has previewed.
+    previewed: Mutex<Option<UndoPreview>>,
 }
 
 /// A client's settings, which are kept for as long as the workspace's do not change.
 struct DerivedSettings {
     source: Arc<Settings>,
     derived: Arc<Settings>,
+}
+
+/// The state of a session at the time that an undo of it was previewed.
+pub(crate) struct UndoPreview {
+    pub session: SessionId,
+    pub last_message: Option<MessageId>,
 }
 
 impl ClientContext {
@@ -221,14 +228,13 @@ impl ClientContext {
         self.limits().check_price(model_name, model, provider.flat_rate)
     }
 
-    pub(crate) fn record_preview(&self, session: SessionId, message_count: usize) {
-        *self.previewed.lock() = Some((session, message_count));
+    pub(crate) fn record_preview(&self, preview: UndoPreview) {
+        *self.previewed.lock() = Some(preview);
     }
 
-    /// Returns how many messages a session had when the client previewed an undo of it, and forgets the preview.
-    pub(crate) fn take_preview(&self, session: &SessionId) -> Option<usize> {
-        let (previewed, message_count) = self.previewed.lock().take()?;
-        if previewed == *session { Some(message_count) } else { None }
+    /// Returns the client's latest preview if it was of this session, and forgets it.
+    pub(crate) fn take_preview(&self, session: &SessionId) -> Option<UndoPreview> {
+        self.previewed.lock().take().filter(|preview| preview.session == *session)
     }
 
     pub(crate) fn select_model(&self, slot: Slot, model: ModelRef) {

@@ -76,7 +76,6 @@ impl Connection for LocalConnection {
             }
             Command::Withdraw { session, prompt } => prompts.withdraw(&session, prompt).await?,
             Command::RunShell { session, command } => prompts.run_shell(sender, session, command).await?,
-            Command::Summarize { session } => prompts.compact(sender, &session, String::new()).await?,
             Command::Compact { session, focus } => prompts.compact(sender, &session, focus).await?,
 
             Command::CancelPromptHooks => self.handlers.session_hooks.cancel_prompts_of_client(self.inbox.client()),

@@ -55,7 +55,7 @@ impl ModelSwitcher {
         if slot == Slot::Large
             && let Some(id) = session
         {
-            let session = self.sessions.get_or_insert(id);
+            let session = self.sessions.get_stored(id);
             session.state().model = Some(model.clone());
             session.emit(SessionEvent::ModelChanged(view));
             self.sessions.save_model(&session).await;

@@ -199,7 +199,7 @@ impl PromptIntake {
 
     /// Takes a prompt out of a session's queue.
     pub(crate) async fn withdraw(&self, id: &SessionId, prompt: MessageId) -> Result<(), Failure> {
-        let session = self.sessions.get_or_insert(id).lock().await;
+        let session = self.sessions.get_stored(id).lock().await;
         if !session.state().queue.ids().contains(&prompt) {
             return Err(Failure::new("that prompt has already been sent").of(Kind::Conflict));
         }

@@ -12,7 +12,7 @@ use crush_ports::clock::Clock;
 use crush_ports::protocol::{RewindView, SessionChanges, SessionEvent};
 use crush_ports::store::Change;
 
-use crate::client::ClientContext;
+use crate::client::{ClientContext, UndoPreview};
 use crate::event_bus::{Inbox, NO_CLIENT};
 use crate::session::active::ActiveSession;
 use crate::session::registry::SessionRegistry;
@@ -46,7 +46,8 @@ impl Rewinder {
         request: &UndoRequest,
     ) -> Result<RewindView, Failure> {
         let view = self.sessions.snapshot(id, NO_CLIENT).await?;
-        client.record_preview(id.clone(), view.messages.len());
+        let last_message = view.messages.last().map(|last| last.id.clone());
+        client.record_preview(UndoPreview { session: id.clone(), last_message });
         let plan = self.timeline.plan(&view.session, &view.messages, request, OnConflict::Stop).await?;
         self.timeline.preview(&plan, MAX_DIFF_BYTES).await
     }
@@ -59,10 +60,11 @@ impl Rewinder {
         on_conflict: OnConflict,
     ) -> Result<(), Failure> {
         let session = self.sessions.lock_loaded(id).await?;
-        let shown_length = client.take_preview(id).unwrap_or(session.state().history.messages().len());
+        let last_message = || session.state().history.messages().last().map(|last| last.id.clone());
+        let last_shown = client.take_preview(id).map_or_else(last_message, |preview| preview.last_message);
         let claim = session.claim().await?;
         // The user has confirmed a preview, which did not cover what another client or process has done since.
-        if session.state().history.messages().len() != shown_length {
+        if last_message() != last_shown {
             let failure = Failure::new("nothing was done, since another Crush has changed this session meanwhile");
             return Err(failure.hint("look at the session, and ask again").of(Kind::Conflict));
         }

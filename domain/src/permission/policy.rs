@@ -21,6 +21,9 @@ use super::settings::PermissionSettings;
 use super::{path_pattern, secret_places, sensitive, wrappers};
 use crate::text;
 
+/// No real file has this name, so a pattern matches it only if it covers the whole folder.
+const ANY_FILE: &str = "\0";
+
 /// The reason for asking about a shell line that might hide something that a deny rule covers.
 pub const UNCHECKED: &str = "cannot be checked against the deny rules";
 const CHANGES_CONFIG: &str = "changes configuration that can run commands";
@@ -228,9 +231,8 @@ impl Policy<'_> {
     /// secret's neighbours too was not written with the secret in mind.
     fn is_protected_secret(&self, tool: &str, path: &Path, real: &Path) -> bool {
         let Some(secret) = secret_places::find(path, self.settings) else { return false };
-        // No file has a NUL in its name, so only a pattern that covers the whole folder matches this neighbour.
         let secret_root = if real.starts_with(secret) { secret } else { real };
-        let neighbour = secret_root.with_file_name("\0");
+        let neighbour = secret_root.with_file_name(ANY_FILE);
         let anchors = self.settings.rules.anchors(self.settings.cwd);
         let mut patterns = self.allow_rules().filter_map(|rule| rule.path_pattern(tool, PathUse::Read));
         !patterns.any(|pattern| pattern.allows(real, anchors) && !pattern.allows(&neighbour, anchors))
@@ -351,8 +353,8 @@ impl Policy<'_> {
     /// Whether `command` may write, and runs in a folder where no rule allows that. A rule such as `bash(make clean)`
     /// was meant for the workspace, and the same words would destroy something else in another folder.
     fn may_change_other_folder(&self, tool: &str, command: &ShellCommand) -> bool {
-        // No file has a NUL in its name, so only a pattern that covers the whole folder matches this one.
-        let is_writable = |dir: &PathBuf| self.need_to_write_outside(tool, &ResolvedPath::at(dir.join("\0"))).is_none();
+        let is_writable =
+            |dir: &PathBuf| self.need_to_write_outside(tool, &ResolvedPath::at(dir.join(ANY_FILE))).is_none();
         !command.only_reads && !command.dirs.iter().all(is_writable)
     }
 

@@ -19,8 +19,8 @@ use crate::tool::builtin;
 pub const ONLY_READ: &str = "only_read";
 /// A tool result has this metadata key if its command wrote nothing besides its output.
 pub const ONLY_PRINTED: &str = "only_printed";
-/// The name of the attachment that [`reminder`] makes.
-pub const REMINDER: &str = "undone changes";
+/// The attachment that [`reminder`] makes has this in place of a file's path.
+const REMINDER_PATH: &str = "undone changes";
 /// The most names that [`listed`] spells out.
 const MAX_NAMED: usize = 10;
 
@@ -242,7 +242,12 @@ pub fn reminder(messages: &[Arc<Message>], undos: &[Undo]) -> Option<Attachment>
     let prompts: String = file_undos.flat_map(|undo| &undo.prompts).map(|prompt| format!("\n- {prompt}")).collect();
     let text = format!("The user has taken back the changes to files that you made for these requests:{prompts}");
     Some(Attachment {
-        path: REMINDER.into(),
+        path: REMINDER_PATH.into(),
         content: AttachmentContent::Text { mime_type: "text/plain".into(), text },
     })
+}
+
+/// Whether [`reminder`] made this attachment.
+pub fn is_reminder(attachment: &Attachment) -> bool {
+    attachment.path == REMINDER_PATH
 }

@@ -76,13 +76,13 @@ pub struct Attachment {
 
 impl Attachment {
     /// The path of the notice that the project's verify command failed.
-    pub(crate) const FAILED_CHECK: &str = "check:verify-command";
+    pub(crate) const VERIFY_FAILED: &str = "check:verify-command";
     /// The path of the notice that a slow command has ended.
     pub(crate) const ENDED_JOB: &str = "job:ended";
 
     /// Whether this is a notice from Crush to the model, and not a file.
     pub(crate) fn is_notice(&self) -> bool {
-        self.path == Self::FAILED_CHECK || self.path == Self::ENDED_JOB
+        self.path == Self::VERIFY_FAILED || self.path == Self::ENDED_JOB
     }
 }
 

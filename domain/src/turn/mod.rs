@@ -5,7 +5,7 @@ mod loops;
 pub mod slow_command;
 #[cfg(test)]
 mod tests;
-pub mod verification;
+pub mod verify;
 
 use serde::{Deserialize, Serialize};
 
@@ -117,7 +117,7 @@ struct SincePrompt {
     /// Whether the model has already given one empty reply.
     was_silent: bool,
     times_sent_back: u32,
-    failed_checks: u32,
+    verify_failures: u32,
 }
 
 #[derive(Debug, Default)]
@@ -311,9 +311,9 @@ impl Turn {
 
     /// Records that the project's check has failed. The model gets another try, unless it has had too many.
     pub fn record_failed_check(&mut self, check: &ShellCommand) {
-        self.since_prompt.failed_checks += 1;
-        if self.since_prompt.failed_checks > verification::MAX_REPAIRS {
-            self.end(Outcome::Stopped(verification::repairs_exhausted(check)));
+        self.since_prompt.verify_failures += 1;
+        if self.since_prompt.verify_failures > verify::MAX_REPAIRS {
+            self.end(Outcome::Stopped(verify::repairs_exhausted(check)));
         } else {
             self.phase = Phase::NeedsReply;
         }

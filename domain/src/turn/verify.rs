@@ -1,5 +1,5 @@
-//! The verify command: the project's own check, which runs before a turn that changed files ends. If it fails, the
-//! model is told so and tries to repair the cause.
+//! The verify command, which the user sets with `verify-command`. It runs before a turn that changed files ends. If it
+//! fails, the model is told so and tries to repair the cause. Messages to users call it the project's check.
 
 use crate::failure::{Failure, Kind, Stop};
 use crate::session::message::{Attachment, AttachmentContent, Message, Part, ShellCommand};
@@ -11,28 +11,28 @@ pub const NAME: &str = "verify-command";
 pub(crate) const MAX_REPAIRS: u32 = 3;
 
 /// The notice that tells the model of a failed check. It is stored as an attachment, because Go Crush can read that.
-pub fn feedback(check: &ShellCommand) -> Attachment {
+pub fn failure_notice(check: &ShellCommand) -> Attachment {
     let ShellCommand { command, output, exit_code } = check;
     let text = format!(
         "`{command}` failed with exit code {exit_code}:\n{output}\n\n\
          This is the project's check. Fix the cause, without weakening it; it runs again when you finish."
     );
     Attachment {
-        path: Attachment::FAILED_CHECK.into(),
+        path: Attachment::VERIFY_FAILED.into(),
         content: AttachmentContent::Text { mime_type: "text/plain".into(), text },
     }
 }
 
-/// Whether [`feedback`] made this attachment.
-pub fn is_feedback(attachment: &Attachment) -> bool {
-    attachment.path == Attachment::FAILED_CHECK
+/// Whether [`failure_notice`] made this attachment.
+pub fn is_failure_notice(attachment: &Attachment) -> bool {
+    attachment.path == Attachment::VERIFY_FAILED
 }
 
-/// The text of the notice, if `message` consists of one that [`feedback`] made.
-pub fn feedback_in(message: &Message) -> Option<&str> {
+/// The text of the notice, if `message` consists of one that [`failure_notice`] made.
+pub fn failure_notice_in(message: &Message) -> Option<&str> {
     let [Part::Attachment(attachment)] = &message.parts[..] else { return None };
     match &attachment.content {
-        AttachmentContent::Text { text, .. } if is_feedback(attachment) => Some(text),
+        AttachmentContent::Text { text, .. } if is_failure_notice(attachment) => Some(text),
         _ => None,
     }
 }

@@ -81,6 +81,14 @@ pub struct TrustRequest {
     pub files: Vec<UntrustedFile>,
 }
 
+/// The user's answer to a [`TrustRequest`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TrustAnswer {
+    /// The request as the user saw it. The answer does not count for files that have changed since.
+    pub shown: TrustRequest,
+    pub is_trusted: bool,
+}
+
 /// The error with which a command that cannot ask the user refuses an untrusted project.
 impl From<&TrustRequest> for Failure {
     fn from(request: &TrustRequest) -> Self {

@@ -50,9 +50,8 @@ pub enum Command {
     /// Runs the user's own command, with no permission check, as a turn that asks no model. Without a
     /// session it makes one, as `Prompt` does. The result is a user message that the model sees later.
     RunShell { session: Option<SessionId>, command: String },
-    /// Summarises an idle session, as a turn of its own.
-    Summarize { session: SessionId },
-    /// Is the same as `Summarize`, except that the summary concentrates on `focus`.
+    /// Replaces an idle session's conversation with a summary, as a turn of its own. Unless `focus` is empty, the
+    /// summary concentrates on it.
     Compact { session: SessionId, focus: String },
     /// Undoes or redoes turns of an idle session. With `force` it also restores files that the user has changed since,
     /// and keeps their version beside each.
@@ -101,7 +100,7 @@ impl From<&Message> for Prompt {
         for part in &message.parts {
             if let Part::Attachment(attachment) = part
                 && attachment.hook_event().is_none()
-                && attachment.path != undo::REMINDER
+                && !undo::is_reminder(attachment)
             {
                 attachments.push(attachment.clone());
             }

@@ -12,7 +12,9 @@ mod view;
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
 
-pub use self::asking::{Decision, PermissionRequest, Preview, QuestionRequest, RequestId, TrustRequest, UntrustedFile};
+pub use self::asking::{
+    Decision, PermissionRequest, Preview, QuestionRequest, RequestId, TrustAnswer, TrustRequest, UntrustedFile,
+};
 pub use self::client::{ClientKind, ClientOptions, Overrides, Subscription};
 pub use self::command::{Command, EnteredApiKey, Prompt};
 pub use self::event::{Account, Activity, Event, SessionEvent, SignInStep};

@@ -8,7 +8,7 @@ use agent_client_protocol_schema::v1::{
 };
 use crush_domain::session::message::{AttachmentContent, Delta, Message, MessageId, Part, Role, ToolCall, ToolResult};
 use crush_domain::session::{Session, Todo, TodoStatus};
-use crush_domain::turn::verification;
+use crush_domain::turn::verify;
 use crush_ports::protocol::{Activity, Prompt, SessionEvent, WorkspaceView};
 
 use super::tool_calls;
@@ -156,7 +156,7 @@ impl UpdateTranslator {
                         updates.push(update);
                     }
                 }
-                Part::Attachment(attachment) if verification::is_feedback(attachment) => {
+                Part::Attachment(attachment) if verify::is_failure_notice(attachment) => {
                     updates.push(self.notice("The project's check failed, so the work goes on."));
                 }
                 _ => {}

@@ -52,8 +52,12 @@ impl LoadedConfig {
     /// Adds the deny and ask rules of `new`, and takes away each permission that `new` does not give.
     pub(crate) fn tighten(&mut self, new: &Settings) {
         let settings = Arc::make_mut(&mut self.settings);
-        settings.rules.deny.extend_from_slice(&new.rules.deny);
-        settings.rules.ask.extend_from_slice(&new.rules.ask);
+        for (rules, new_rules) in
+            [(&mut settings.rules.deny, &new.rules.deny), (&mut settings.rules.ask, &new.rules.ask)]
+        {
+            rules.retain(|rule| !new_rules.contains(rule));
+            rules.extend_from_slice(new_rules);
+        }
         settings.rules.allow.retain(|rule| new.rules.allow.contains(rule));
         settings.run_approves_all &= new.run_approves_all;
     }

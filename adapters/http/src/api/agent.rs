@@ -190,7 +190,7 @@ async fn withdraw_queued(workspace: &HostedWorkspace, view: &SessionView) -> Api
 }
 
 async fn summarize(context: RequestContext, _: ()) -> ApiResult<()> {
-    let listener = start_turn(&context, |session| Command::Summarize { session }).await?;
+    let listener = start_turn(&context, |session| Command::Compact { session, focus: String::new() }).await?;
     wait_for_turn(&*listener).await?;
     Ok(())
 }

@@ -3,7 +3,7 @@
 use crush_domain::failure::Failure;
 use crush_domain::permission::Mode;
 use crush_domain::session::SessionId;
-use crush_ports::protocol::{Answer, Command, Query, TrustRequest};
+use crush_ports::protocol::{Answer, Command, Query, TrustAnswer, TrustRequest};
 use parking_lot::Mutex;
 use reqwest::{Method, Response};
 use serde::Serialize;
@@ -93,8 +93,7 @@ impl ServerLink {
 
     /// Makes later joins say that the user does not trust this version of the project's config.
     pub(super) fn decline_trust(&self, trust_request: TrustRequest) {
-        let is_trusted = false;
-        self.request.lock().trust = Some((trust_request, is_trusted));
+        self.request.lock().trust = Some(TrustAnswer { shown: trust_request, is_trusted: false });
     }
 
     /// Opens the event stream. The server makes a new connection for it, which starts in `mode` with `session` open.

@@ -49,7 +49,7 @@ impl CodeCall for Arguments {
             "outgoing" => Relation::Callees,
             _ => return Err("The direction must be incoming or outgoing.".into()),
         };
-        let locator = Locator::new(SymbolName(&self.symbol), intel, context);
+        let locator = Locator::new(SymbolName::new(&self.symbol), intel, context);
         let mut report = String::new();
         for (location, name) in locator.find_related(target, self.line, relation).await? {
             let name = text::one_line(&name, MAX_NAME_LENGTH);

@@ -47,7 +47,7 @@ impl CodeCall for Arguments {
         intel: &Arc<dyn CodeIntel>,
         context: &ToolContext,
     ) -> Result<ToolOutput, ToolError> {
-        let locator = Locator::new(SymbolName(&self.symbol), intel, context);
+        let locator = Locator::new(SymbolName::new(&self.symbol), intel, context);
         let mut report = String::new();
         let mut metadata = Value::Null;
         for (location, _) in locator.find_related(target, self.line, Relation::Definition).await? {

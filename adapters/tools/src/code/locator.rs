@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crush_domain::permission::ResolvedPath;
 use crush_domain::tool::code::Location;
-use crush_ports::code::{CodeIntel, Relation};
+use crush_ports::code::{CodeIntel, QueryError, Relation};
 use crush_ports::tool::{ToolContext, ToolError};
 
 use super::source::{is_denied, lines_if_in_workspace};
@@ -69,7 +69,7 @@ impl<'a> Locator<'a> {
             let references = match self.references_of(&location).await {
                 Ok(references) => references,
                 // A server that has timed out once would make each further probe wait as long.
-                Err(error) if error.0.contains("did not answer") => return Err(error),
+                Err(error) if error.has_timed_out => return Err(error.into()),
                 Err(error) => {
                     last_error = Some(error);
                     continue;
@@ -91,13 +91,14 @@ impl<'a> Locator<'a> {
             return Ok(found);
         }
         if let Some(error) = last_error {
-            return Err(error);
+            return Err(error.into());
         }
         if !candidates.is_empty() {
-            let name = self.name.0;
+            let name = self.name.written;
             return Err(format!("The first {MAX_PROBES} places with {name} are no such symbol. Give its file.").into());
         }
-        Err(format!("No language server knows a symbol {} there. Check its name, or use grep.", self.name.0).into())
+        Err(format!("No language server knows a symbol {} there. Check its name, or use grep.", self.name.written)
+            .into())
     }
 
     /// Returns the locations that have `relation` to any of the symbols that [`Self::find`] gives, each with the name
@@ -135,7 +136,7 @@ impl<'a> Locator<'a> {
         tokio::task::spawn_blocking(search).await.map_err(|error| error.to_string())?
     }
 
-    async fn references_of(&self, location: &Location) -> Result<Vec<Location>, ToolError> {
+    async fn references_of(&self, location: &Location) -> Result<Vec<Location>, QueryError> {
         let related = self.intel.related(location, Relation::References).await?;
         let mut references: Vec<_> = related.into_iter().map(|(reference, _)| reference).collect();
         references.sort();

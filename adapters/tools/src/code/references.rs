@@ -45,7 +45,7 @@ impl CodeCall for Arguments {
         intel: &Arc<dyn CodeIntel>,
         context: &ToolContext,
     ) -> Result<ToolOutput, ToolError> {
-        let name = SymbolName(&self.symbol);
+        let name = SymbolName::new(&self.symbol);
         let mut report = String::new();
         for symbol in Locator::new(name, intel, context).find(target, self.line).await? {
             let mut references = symbol.references;

@@ -42,7 +42,7 @@ impl CodeCall for Arguments {
         context: &ToolContext,
     ) -> Result<ToolOutput, ToolError> {
         let settings = &context.settings;
-        let old_name = SymbolName(&self.symbol);
+        let old_name = SymbolName::new(&self.symbol);
         let new_name = self.new_name.trim();
         let locator = Locator::new(old_name, intel, context);
 

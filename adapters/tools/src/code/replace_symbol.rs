@@ -105,7 +105,7 @@ impl Arguments {
         if symbol.name == self.symbol.trim() {
             return true;
         }
-        let wanted = SymbolName(&self.symbol);
+        let wanted = SymbolName::new(&self.symbol);
         // Servers decorate names, as in `total()` or `(*Cart).total`.
         let undecorated = symbol.name.split('(').rfind(|part| !part.starts_with(')')).unwrap_or_default();
         if undecorated.rsplit(['.', ':']).next() != Some(wanted.word()) {

@@ -27,7 +27,7 @@ impl<'a> SessionActions<'a> {
 
     pub(super) fn run_command(&self, command: AppCommand, dialogs: &mut Stack, effects: &mut Effects) {
         match command {
-            AppCommand::Summarize => effects.send(Command::Summarize { session: self.id() }),
+            AppCommand::Summarize => effects.send(Command::Compact { session: self.id(), focus: String::new() }),
             AppCommand::Context => effects.push(self.effect(ChatEffect::ReviewContext(self.id()))),
             AppCommand::Changes => effects.push(self.effect(ChatEffect::ReviewChanges(self.id()))),
             // The engine picks the latest prompt, since another process may have changed the conversation.

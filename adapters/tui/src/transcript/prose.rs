@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crush_domain::failure::Failure;
 use crush_domain::session::message::{Attachment, AttachmentContent, Finish, FinishReason, Message, Part, Role};
 use crush_domain::text::tail;
-use crush_domain::turn::{slow_command, verification};
+use crush_domain::turn::{slow_command, verify};
 use ratatui::text::{Line, Span};
 
 use super::fold::{COLLAPSED_ROWS, Fold};
@@ -52,7 +52,7 @@ fn attachment_label(attachment: &Attachment, width: usize) -> Span<'static> {
     };
     if let Some(event) = attachment.hook_event() {
         label(&format!("{event} hook: {}", text.trim_start()), styles::MUTED)
-    } else if verification::is_feedback(attachment) {
+    } else if verify::is_failure_notice(attachment) {
         label(text, styles::WARNING)
     } else if slow_command::is_report(attachment) {
         label(text, styles::MUTED)

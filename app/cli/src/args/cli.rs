@@ -51,7 +51,8 @@ pub(crate) enum Subcommand {
     /// List providers and their models
     Models {
         /// Only those with this text in an id or a name
-        term: Vec<String>,
+        #[arg(value_name = "TERM")]
+        search_words: Vec<String>,
     },
     /// List MCP servers, and sign in to them
     Mcp {

@@ -9,7 +9,9 @@ use crush_domain::permission::Mode;
 use crush_domain::permission::sandbox::SandboxStatus;
 use crush_domain::settings::Storage;
 use crush_http::{Client, JoinOutcome, JoinRequest, RemoteOptions};
-use crush_ports::protocol::{ClientKind, ClientOptions, Connection, Overrides, Subscription, TrustRequest};
+use crush_ports::protocol::{
+    ClientKind, ClientOptions, Connection, Overrides, Subscription, TrustAnswer, TrustRequest,
+};
 
 use super::local::LocalWorkspace;
 use super::{config, server};
@@ -84,7 +86,7 @@ impl WorkspaceHandle {
                 JoinOutcome::Joined(joined) => break Arc::new(joined),
                 JoinOutcome::NeedsTrust(files) => {
                     let is_trusted = ask_trust(&files).await?;
-                    request.trust = Some((files, is_trusted));
+                    request.trust = Some(TrustAnswer { shown: files, is_trusted });
                 }
             }
         };

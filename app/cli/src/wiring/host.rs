@@ -86,10 +86,13 @@ impl Host for WorkspaceHost {
         let mut answer = options.trust;
         while let Some(request) = config.trust_store().untrusted_config() {
             // An answer counts once, and only for the very files that the user was shown.
-            match answer.take() {
-                Some((shown, true)) if shown == request => config.trust_store().trust().await?,
-                Some((shown, false)) if shown == request => config.trust_store().decline_trust(),
-                _ => return Ok(OpenOutcome::NeedsTrust(request)),
+            let Some(answer) = answer.take().filter(|answer| answer.shown == request) else {
+                return Ok(OpenOutcome::NeedsTrust(request));
+            };
+            if answer.is_trusted {
+                config.trust_store().trust().await?;
+            } else {
+                config.trust_store().decline_trust();
             }
         }
         let settings = config.settings();

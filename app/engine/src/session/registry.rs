@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 
 use super::active::{ActiveSession, SessionGuard};
 use super::hooks::SessionHooks;
-use super::stored::{StoredSessions, checked_title};
+use super::stored::StoredSessions;
 use crate::event_bus::{ClientId, EventBus, Inbox};
 use crate::models::ModelResolver;
 use crate::services::Services;
@@ -66,7 +66,7 @@ impl SessionRegistry {
         self.sessions.lock().values().cloned().collect()
     }
 
-    /// Returns the entry for an id, without loading the session or checking that it exists.
+    /// Returns the entry for a session that is being created.
     pub(crate) fn get_or_insert(&self, id: &SessionId) -> Arc<ActiveSession> {
         let mut sessions = self.sessions.lock();
         if let Some(session) = sessions.get(id) {
@@ -74,8 +74,18 @@ impl SessionRegistry {
         }
         let session =
             Arc::new(ActiveSession::new(id.clone(), self.bus.clone(), self.store.clone(), self.clock.clone()));
-        session.state().saved_model = self.settings.session_model(id);
         sessions.insert(id.clone(), session.clone());
+        session
+    }
+
+    /// Returns the entry for a session that is expected to be in the store, with the model that was saved for it.
+    pub(crate) fn get_stored(&self, id: &SessionId) -> Arc<ActiveSession> {
+        if let Some(session) = self.get(id) {
+            return session;
+        }
+        let saved_model = self.settings.session_model(id);
+        let session = self.get_or_insert(id);
+        session.state().saved_model = saved_model;
         session
     }
 
@@ -102,14 +112,14 @@ impl SessionRegistry {
 
     /// Locks a session that exists, and loads it if it is not in memory.
     pub(crate) async fn lock_loaded(&self, id: &SessionId) -> Result<SessionGuard, Failure> {
-        let session = self.get_or_insert(id).lock().await;
+        let session = self.get_stored(id).lock().await;
         self.forget_if_missing(id, session.ensure_loaded().await)?;
         Ok(session)
     }
 
     /// Locks a session that exists. An idle one is read again, since another process may have changed it.
     async fn lock_reloaded(&self, id: &SessionId) -> Result<SessionGuard, Failure> {
-        let session = self.get_or_insert(id).lock().await;
+        let session = self.get_stored(id).lock().await;
         if !session.is_busy() {
             self.forget_if_missing(id, session.reload().await)?;
         }
@@ -203,8 +213,10 @@ impl SessionRegistry {
 
     pub(crate) async fn revise(&self, id: &SessionId, revision: SessionRevision) -> Result<(), Failure> {
         let mut changes = Vec::new();
-        if let Some(title) = revision.title {
-            changes.push(Change::Title(checked_title(&title)?));
+        if let Some(typed) = revision.title {
+            let title =
+                title::typed(&typed).ok_or_else(|| Failure::new("a title cannot be empty").of(Kind::Invalid))?;
+            changes.push(Change::Title(title));
         }
         if let Some(cost) = revision.cost {
             changes.push(Change::TotalCost(cost));
@@ -224,7 +236,7 @@ impl SessionRegistry {
     }
 
     pub(crate) async fn delete(&self, id: &SessionId) -> Result<(), Failure> {
-        let session = self.get_or_insert(id).lock().await;
+        let session = self.get_stored(id).lock().await;
         session.ensure_idle()?;
         let claim = self.store.claim(id).await?;
         self.hooks.end_session(&session).await;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crush_domain::failure::{Failure, Kind};
-use crush_domain::session::{SessionId, title};
+use crush_domain::failure::Failure;
+use crush_domain::session::SessionId;
 use crush_ports::checkpoints::Checkpoints;
 use crush_ports::recall::Recall;
 use crush_ports::store::{Change, Claim, SessionStore};
@@ -14,21 +14,14 @@ pub struct StoredSessions {
     recall: Arc<dyn Recall>,
 }
 
-/// Turns a title that a user typed into the one that is stored.
-pub(super) fn checked_title(typed: &str) -> Result<String, Failure> {
-    title::typed(typed).ok_or_else(|| Failure::new("a title cannot be empty").of(Kind::Invalid))
-}
-
 impl StoredSessions {
     pub fn new(store: Arc<dyn SessionStore>, checkpoints: Arc<dyn Checkpoints>, recall: Arc<dyn Recall>) -> Self {
         Self { store, checkpoints, recall }
     }
 
-    /// Gives a session exactly this title, since a script may expect to read it back. Only a blank one is refused.
-    pub async fn rename(&self, session: &SessionId, title: &str) -> Result<String, Failure> {
-        checked_title(title)?;
-        self.store.commit(session, vec![Change::Title(title.to_owned())]).await?;
-        Ok(title.to_owned())
+    /// Gives a session exactly this title, since a script may expect to read it back.
+    pub async fn rename(&self, session: &SessionId, title: &str) -> Result<(), Failure> {
+        self.store.commit(session, vec![Change::Title(title.to_owned())]).await
     }
 
     /// Deletes a session with its checkpoints and its entries in the recall index. The claim proves that no turn is

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crush_domain::extension::hook::{HookDecision, HookEvent, HookInput};
 use crush_domain::failure::Failure;
 use crush_domain::session::message::{Attachment, Part};
-use crush_domain::turn::{Outcome, Turn, slow_command, verification};
+use crush_domain::turn::{Outcome, Turn, slow_command, verify};
 use crush_ports::config::CredentialStore;
 use crush_ports::jobs::Jobs;
 use crush_ports::protocol::Activity;
@@ -65,7 +65,7 @@ impl Completion {
         let mut context = self.state.command_context();
         context.max_output_bytes = self.model.window()?.result_bytes_among(1);
         // A check may format or generate files, so it gets a checkpoint too.
-        let step = self.checkpointer.begin(PlannedWrite::command(verification::NAME, &command)).await;
+        let step = self.checkpointer.begin(PlannedWrite::command(verify::NAME, &command)).await;
         self.checkpointer.track_processes(step.as_ref(), &mut context);
         let check = self.jobs.check(&command, &context).await;
         self.checkpointer.finish(step, None).await;
@@ -84,7 +84,7 @@ impl Completion {
         if turn.has_ended() {
             return Ok(());
         }
-        self.state.session().add_user_message(vec![Part::Attachment(verification::feedback(&check))]).await
+        self.state.session().add_user_message(vec![Part::Attachment(verify::failure_notice(&check))]).await
     }
 
     /// Shows the answer to the `Stop` hooks. If one objects, the model gets its reason and another try.

@@ -19,6 +19,7 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use super::factory::TurnFactory;
 use super::runner::{TurnKind, TurnRunner};
@@ -128,7 +129,9 @@ impl TurnSupervisor {
         state.session().set_activity(kind.first_activity());
         let spawner = Arc::new(Subagents { supervisor: self.clone(), parent: state.clone() });
         let runner = self.factory.build_runner(&state, spawner);
-        self.tasks.spawn(self.clone().supervise(state, runner, kind))
+        // Several sessions can work at once, so each line that a turn logs names its session.
+        let span = tracing::info_span!("turn", session = %state.session().id());
+        self.tasks.spawn(self.clone().supervise(state, runner, kind).instrument(span))
     }
 
     /// Runs a turn, and goes on with it for as long as new prompts arrive before it has ended.
@@ -155,7 +158,7 @@ impl TurnSupervisor {
 
     async fn finish(&self, session: &SessionGuard, state: &TurnState, outcome: &Outcome) {
         if let Outcome::Failed(failure) | Outcome::Stopped(failure) = outcome {
-            tracing::error!(session = %session.id(), error = %failure.message, "turn ended early");
+            tracing::error!(error = %failure.message, "turn ended early");
         }
         if !matches!(outcome, Outcome::Failed(_)) {
             self.sessions.save_model(session).await;

@@ -21,7 +21,8 @@ pub(super) async fn rename(
         return Ok(Status::Usage.explain(&Failure::new("the title is empty").hint("give the new title after the id")));
     }
     let mut session = project.load(Some(&args.id)).await?.session;
-    session.title = project.sessions(config).rename(&session.id, title).await?;
+    project.sessions(config).rename(&session.id, title).await?;
+    session.title = title.to_owned();
     if args.format.json {
         return output::json(&session_json::confirmation(&session, "renamed")).await;
     }
