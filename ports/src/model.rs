@@ -4,14 +4,15 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use crush_domain::context::history::Entry;
+use crush_domain::model::cache::Lifetime;
 use crush_domain::model::cost::Usage;
+use crush_domain::model::family::Extensions;
 use crush_domain::model::provider::{Api, Endpoint};
 pub use crush_domain::model::retry::ErrorKind;
 use crush_domain::model::{GenerationParams, Model};
 use crush_domain::session::message::{Delta, FinishReason, ReasoningSignature, ToolCall};
+use crush_domain::session::sent::ToolDefinition;
 use futures_util::stream::BoxStream;
-
-use crate::tool::ToolSpec;
 
 /// Sends requests to providers. Each call makes a single request: the caller handles retries and timeouts, and cancels
 /// by dropping the future or the stream.
@@ -41,12 +42,18 @@ pub struct ModelRequest<'a> {
     pub params: &'a GenerationParams,
     /// The system prompt. It is sent after the endpoint's prefix, in one system message.
     pub system: &'a str,
-    pub tools: &'a [ToolSpec],
+    pub tools: &'a [ToolDefinition],
+    /// The tools that the history may bring in by reference. There are none unless `extensions` loads tools that way.
+    pub deferred_tools: &'a [ToolDefinition],
     pub history: &'a [Entry<'a>],
     /// The session's hash, by which providers route requests to a warm cache.
     pub session: &'a str,
     /// Whether no later request will start like this one, so that writing a cache would be wasted.
     pub one_off: bool,
+    /// How long the provider should keep the prompt in its cache.
+    pub cache_lifetime: Lifetime,
+    /// The vendor's own features that the request may use.
+    pub extensions: Extensions,
 }
 
 impl ModelRequest<'_> {
@@ -61,6 +68,8 @@ impl ModelRequest<'_> {
 pub enum ModelEvent {
     /// More text or reasoning. It is never empty.
     Delta(Delta),
+    /// A new block of text begins. The string is OpenAI's `phase` for it, or empty.
+    TextStarted(String),
     /// The provider's signature of the current reasoning block, which closes that block.
     ReasoningSignature(ReasoningSignature),
     /// The model has begun to write a call to this tool.
@@ -69,6 +78,8 @@ pub enum ModelEvent {
     Call(ToolCall),
     /// Something that the user should know about how the request was sent.
     Notice(String),
+    /// The provider's reason for refusing to go on.
+    Refusal(String),
     /// The totals that the provider has reported so far for a reply that is not complete.
     Usage(Usage),
     /// Bytes arrived that give nothing to show, such as a ping or part of a call's arguments.
@@ -87,11 +98,13 @@ pub struct ModelError {
     pub status: Option<u16>,
     /// How long the provider asked us to wait.
     pub retry_after: Option<Duration>,
+    /// For [`ErrorKind::OneToolRejected`], the name of that tool.
+    pub tool: Option<String>,
 }
 
 impl ModelError {
     /// Creates an error that has no HTTP status and asks for no wait.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), status: None, retry_after: None }
+        Self { kind, message: message.into(), status: None, retry_after: None, tool: None }
     }
 }

@@ -9,6 +9,7 @@ use crush_domain::failure::Failure;
 use crush_domain::model::cost::billable;
 use crush_domain::project::undo::{SessionSnapshot, Undo};
 use crush_domain::session::message::{Message, MessageId};
+use crush_domain::session::request::RequestRecord;
 use crush_domain::session::{Digest, Session, SessionId, Timestamp, Todo};
 
 /// A session, with its last messages.
@@ -105,8 +106,8 @@ pub enum Change {
     Title(String),
     /// Sets the token counts to those of the latest request.
     Tokens { prompt: u64, completion: u64 },
-    /// Adds to the session's total cost.
-    Cost(f64),
+    /// Records a request to a model, and adds its cost to the session's total.
+    Request(Box<RequestRecord>),
     /// Replaces the session's total cost.
     TotalCost(f64),
     /// Replaces the to-do list.
@@ -134,7 +135,7 @@ impl Change {
                 session.prompt_tokens = *prompt;
                 session.completion_tokens = *completion;
             }
-            Self::Cost(cost) => session.cost += billable(*cost),
+            Self::Request(request) => session.cost += billable(request.cost),
             Self::TotalCost(cost) => session.cost = billable(*cost),
             Self::Todos(todos) => session.todos.clone_from(todos),
             Self::Summary(id) => session.summary = Some(id.clone()),

@@ -11,6 +11,7 @@ use crush_domain::model::window::Window;
 use crush_domain::permission::Access;
 use crush_domain::session::message::Media;
 use crush_domain::session::question::{Questions, Response};
+use crush_domain::session::sent::ToolDefinition;
 use crush_domain::session::{Digest, SessionId, Todo};
 use crush_domain::settings::Settings;
 use crush_domain::tool::masking::Masker;
@@ -66,6 +67,13 @@ pub struct ToolSpec {
     pub action: &'static str,
     /// Whether calls change nothing, so that neighbouring ones may run at the same time.
     pub read_only: bool,
+}
+
+impl ToolSpec {
+    /// What a model is told of the tool.
+    pub fn into_definition(self) -> ToolDefinition {
+        ToolDefinition { name: self.name, description: self.description, parameters: self.parameters }
+    }
 }
 
 /// What a call is given besides its arguments.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crush_domain::context::history::Entry;
+use crush_domain::model::cache::Lifetime;
 use crush_domain::session::message::Media;
 use crush_ports::model::ModelRequest;
 use serde::ser::SerializeMap;
@@ -155,27 +156,30 @@ pub(crate) fn system_text<'a>(request: &ModelRequest<'a>) -> Option<Cow<'a, str>
 ///
 /// Every API wants the results of one step side by side. So prompts and images are held back until such an entry.
 pub(crate) fn ends_user_turn(history: &[Entry<'_>], index: usize) -> bool {
-    matches!(history.get(index + 1), None | Some(Entry::Assistant(_)))
+    matches!(history.get(index + 1), None | Some(Entry::Assistant(_) | Entry::System(_)))
 }
 
 /// A marker that asks the provider to cache the prompt up to where it stands.
 #[derive(Clone, Copy, Serialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub(crate) enum CacheControl {
-    Ephemeral,
+#[serde(tag = "type", rename = "ephemeral")]
+pub(crate) struct CacheControl {
+    /// Without this, the lifetime is five minutes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ttl: Option<&'static str>,
 }
 
 impl CacheControl {
     /// Returns the marker, if the endpoint takes one and a later request could read the cache.
     pub(crate) fn for_request(request: &ModelRequest<'_>) -> Option<Self> {
-        (request.endpoint.cache_markers && !request.one_off).then_some(Self::Ephemeral)
+        let ttl = (request.cache_lifetime == Lifetime::Long).then_some("1h");
+        (request.endpoint.cache_markers && !request.one_off).then_some(Self { ttl })
     }
 }
 
 /// The two entries of a history that get a cache marker.
 ///
 /// The marker on the last entry writes the cache. The one on the entry that ended the previous request finds that
-/// request's cache, however many blocks have been added since.
+/// request's cache, however many blocks have been added since. A system message at the end of a request gets none.
 pub(crate) struct CachePoints {
     length: usize,
     /// The previous request held all that comes before the last reply.
@@ -184,8 +188,15 @@ pub(crate) struct CachePoints {
 
 impl CachePoints {
     pub(crate) fn new(history: &[Entry<'_>]) -> Self {
+        let without_system_message = |length: usize| match history[..length].last() {
+            Some(Entry::System(_)) => length - 1,
+            _ => length,
+        };
         let previous_length = history.iter().rposition(|entry| matches!(entry, Entry::Assistant(_)));
-        Self { length: history.len(), previous_length }
+        Self {
+            length: without_system_message(history.len()),
+            previous_length: previous_length.map(without_system_message),
+        }
     }
 
     pub(crate) fn contains(&self, index: usize) -> bool {

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use crush_domain::model::cost::Usage;
 use crush_domain::session::message::{Delta, FinishReason, ReasoningSignature};
+use crush_domain::text;
 use crush_ports::model::{ErrorKind, ModelEvent};
 use serde::de::DeserializeOwned;
 
@@ -13,6 +14,7 @@ use crate::tool_calls::{CallAssembler, CallFragment};
 /// This limit allows about four million tokens.
 const MAX_REPLY_BYTES: usize = 16 << 20;
 const MAX_CALLS: usize = 1024;
+const MAX_REFUSAL_CHARS: usize = 600;
 
 /// The part of a model's reply that has been decoded so far.
 #[derive(Default)]
@@ -42,6 +44,18 @@ impl Reply {
             Some(ModelEvent::Delta(Delta::Text(text))) => text.push_str(more),
             _ => self.events.push_back(ModelEvent::Delta(Delta::Text(more.into()))),
         }
+    }
+
+    /// Starts a new block of text. `phase` is OpenAI's label for it, or empty.
+    pub(crate) fn start_text(&mut self, phase: &str) {
+        self.bytes += phase.len() + 1;
+        self.events.push_back(ModelEvent::TextStarted(phase.into()));
+    }
+
+    /// Passes on the provider's reason for refusing to go on.
+    pub(crate) fn push_refusal(&mut self, reason: &str) {
+        self.bytes += reason.len() + 1;
+        self.events.push_back(ModelEvent::Refusal(text::one_line(reason, MAX_REFUSAL_CHARS)));
     }
 
     /// Adds reasoning. It joins the last event if that is reasoning too.
@@ -106,7 +120,11 @@ impl Reply {
             "" | "null" => return Ok(()),
             "stop" | "end_turn" | "stop_sequence" | "eos" => FinishReason::EndTurn,
             "tool_calls" | "tool_use" | "function_call" => FinishReason::ToolUse,
-            "length" | "max_tokens" | "model_length" | "model_context_window_exceeded" => FinishReason::MaxTokens,
+            "length" | "max_tokens" | "model_length" => FinishReason::MaxTokens,
+            // A higher output limit would not help here, but a shorter conversation would.
+            "model_context_window_exceeded" => {
+                return Err(ProviderError::new(ErrorKind::ContextOverflow, "the reply ran into the end of the window"));
+            }
             "content_filter" | "refusal" | "sensitive" | "safety" => FinishReason::ContentFilter,
             "error" | "network_error" | "insufficient_system_resource" | "abort" => {
                 let message = format!("the provider gave up on the reply ({word})");
@@ -124,7 +142,10 @@ impl Reply {
     pub(crate) fn finish(&mut self) {
         let stopped_early = matches!(self.finish_reason, Some(FinishReason::MaxTokens | FinishReason::ContentFilter));
         let mut calls = std::mem::take(&mut self.calls);
-        if stopped_early {
+        if self.finish_reason == Some(FinishReason::ContentFilter) {
+            // The provider has disowned what the model wrote, so none of it may run.
+            calls = CallAssembler::default();
+        } else if stopped_early {
             calls.discard_incomplete();
         }
         let mut has_calls = false;

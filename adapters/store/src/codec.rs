@@ -10,6 +10,7 @@ use crush_domain::session::message::{
     Attachment, AttachmentContent, CompactionMark, Finish, FinishReason, Media, Message, Part, Reasoning,
     ReasoningSignature, Role, ShellCommand, ToolCall, ToolResult,
 };
+use crush_domain::session::sent::Sent;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
@@ -79,6 +80,9 @@ enum StoredPart<'a> {
         /// We add this key, which says how far old tool output had been pruned.
         #[serde(rename = "horizon", default, skip_serializing_if = "Option::is_none")]
         compaction_mark: Option<CompactionMark>,
+        /// We add this key, which says what the request for the reply held.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        sent: Option<Box<Sent>>,
     },
 }
 
@@ -162,6 +166,7 @@ fn encode_finish(finish: &Finish) -> StoredPart<'_> {
         message: text(&finish.message),
         details: text(&finish.details),
         compaction_mark: if finish.compaction == CompactionMark::default() { None } else { Some(finish.compaction) },
+        sent: finish.sent.clone(),
     }
 }
 
@@ -173,6 +178,7 @@ fn finish_of_non_reply() -> StoredPart<'static> {
         message: text(""),
         details: text(""),
         compaction_mark: None,
+        sent: None,
     }
 }
 
@@ -252,7 +258,7 @@ pub(crate) fn decode_parts(json: &str, message: &mut Message) {
     message.parts.reserve_exact(stored.len().saturating_sub(1));
     for part in stored {
         match part {
-            StoredPart::Finish { reason, time, message: summary, details, compaction_mark }
+            StoredPart::Finish { reason, time, message: summary, details, compaction_mark, sent }
                 if message.role == Role::Assistant =>
             {
                 message.finish = Some(Finish {
@@ -261,6 +267,7 @@ pub(crate) fn decode_parts(json: &str, message: &mut Message) {
                     message: summary.into_string(),
                     details: details.into_string(),
                     compaction: compaction_mark.unwrap_or_default(),
+                    sent,
                 });
             }
             part => {

@@ -23,7 +23,7 @@ pub(crate) struct ResolvedModel {
 
 impl ResolvedModel {
     pub(crate) fn window(&self) -> Window {
-        Window(self.model.context_window)
+        self.model.window()
     }
 }
 

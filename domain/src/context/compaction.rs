@@ -17,9 +17,12 @@ use crate::model::cost::estimate_tokens;
 use crate::model::window::Window;
 use crate::session::message::{Message, MessageId, Part, Role, ToolResult};
 use crate::text;
+use crate::tool::builtin;
 
 /// Pruning starts when this percentage of the window is used.
 const PRUNE_FROM_PERCENT: u64 = 50;
+/// While there is room, a larger window is pruned as if it had this size.
+const ECONOMIC_WINDOW_TOKENS: u64 = 200_000;
 /// Pruning breaks the provider's cache, so it is done only when it frees this percentage of the window.
 const MIN_BATCH_PERCENT: u64 = 15;
 /// The latest messages that fit in this percentage of the window are never pruned.
@@ -40,6 +43,14 @@ pub struct Conversation<'a> {
     pub summary: Option<&'a MessageId>,
     /// Tool output before this position is pruned.
     pub pruned_to: usize,
+}
+
+/// The prices that decide whether pruning is worth a cache miss, in dollars for a million tokens.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct CachePrices {
+    pub read: f64,
+    /// How much more a token costs for not being in the cache. This is 0 if the cache has expired anyway.
+    pub miss: f64,
 }
 
 /// The position up to which tool output was pruned in the latest request that the provider answered.
@@ -100,8 +111,22 @@ impl<'a> Conversation<'a> {
     }
 
     /// The position up to which to prune now, when `used` tokens of the window are taken. Returns `None` if it is too
-    /// early, or if pruning would free too little.
-    pub fn next_prune(self, window: Window, used: u64) -> Option<usize> {
+    /// early, if pruning would free too little, or if it would cost more than it saves.
+    ///
+    /// `cache` is asked only when that depends on it, and gives `None` for a model whose cache has no discount.
+    pub fn next_prune(self, window: Window, used: u64, cache: impl FnOnce() -> Option<CachePrices>) -> Option<usize> {
+        // A summary would break the cache too, and lose more.
+        if window.is_filling(used) {
+            return self.next_batch(window, used);
+        }
+        // Every request pays for all that it holds, so a large window is no reason to prune later.
+        let economic_window = Window(window.0.min(ECONOMIC_WINDOW_TOKENS));
+        let end = self.next_batch(economic_window, used)?;
+        let Some(prices) = cache() else { return self.next_batch(window, used) };
+        self.saves_money(end, prices).then_some(end)
+    }
+
+    fn next_batch(self, window: Window, used: u64) -> Option<usize> {
         if window.0 == 0 || used < window.percent(PRUNE_FROM_PERCENT) {
             return None;
         }
@@ -111,6 +136,22 @@ impl<'a> Conversation<'a> {
         let end = self.start_of_recent(window.percent(RECENT_OUTPUT_PERCENT)).min(latest_reply);
         let min_batch = window.percent(MIN_BATCH_PERCENT).max(1);
         (self.savings(self.pruned_to..end) >= min_batch).then_some(end)
+    }
+
+    /// Whether pruning up to `end` saves more on later requests than it costs to cache again all that follows the
+    /// first pruned result. The session is expected to go on for as many requests as its context holds.
+    fn saves_money(self, end: usize, prices: CachePrices) -> bool {
+        let is_untouched =
+            |(position, message): &(usize, &Message)| *position < self.pruned_to || prunable_tokens(message) == 0;
+        let from_first_change: u64 = self
+            .visible()
+            .skip_while(is_untouched)
+            .map(|(position, message)| self.sent_tokens(position, message))
+            .sum();
+        let freed = self.savings(self.pruned_to..end);
+        let later_requests = self.visible().filter(|(_, message)| message.role == Role::Assistant).count();
+        let saved = freed as f64 * prices.read * later_requests as f64;
+        saved > from_first_change.saturating_sub(freed) as f64 * prices.miss
     }
 
     /// The position of the first message that would be kept beside a summary made now. The summary always replaces at
@@ -169,10 +210,11 @@ impl<'a> Conversation<'a> {
     }
 }
 
-/// Whether a result may be pruned. The user's answers and a skill's instructions are needed however old they are.
+/// Whether a result may be pruned. The user's answers, loaded tools and a skill's instructions are needed however old
+/// they are.
 fn is_prunable(result: &ToolResult) -> bool {
     let is_large = result.content.len() >= MIN_PRUNED_BYTES || result.media.is_some();
-    is_large && result.name != "question" && !is_skill(result)
+    is_large && result.name != "question" && result.name != builtin::SEARCH && !is_skill(result)
 }
 
 fn is_skill(result: &ToolResult) -> bool {
@@ -258,13 +300,27 @@ mod tests {
         for steps in 1..=30 {
             let messages = conversation(steps);
             let context = Conversation { messages: &messages, summary: None, pruned_to };
-            if let Some(end) = context.next_prune(WINDOW, context.tokens()) {
+            if let Some(end) = context.next_prune(WINDOW, context.tokens(), || None) {
                 assert_eq!(messages.len() - end, 8);
                 pruned_to = end;
                 batches.push(steps);
             }
         }
         assert_eq!(batches, [10, 16, 22, 28]);
+    }
+
+    #[test]
+    fn pruning_waits_until_it_saves_more_than_the_miss_costs_or_room_runs_out() {
+        let first_pruning = |read, miss| {
+            (1..).find(|&steps| {
+                let messages = conversation(steps);
+                let context = Conversation { messages: &messages, summary: None, pruned_to: 0 };
+                context.next_prune(WINDOW, context.tokens(), || Some(CachePrices { read, miss })).is_some()
+            })
+        };
+        assert_eq!(first_pruning(0.1, 0.0), Some(10));
+        assert_eq!(first_pruning(0.1, 1.9), Some(12));
+        assert_eq!(first_pruning(0.025, 1.9), Some(14));
     }
 
     #[test]

@@ -2,9 +2,11 @@
 //! repaired and compacted.
 
 pub mod attribution;
+pub mod caching;
 pub mod compaction;
 pub mod history;
 pub mod init;
+pub mod prefix;
 pub mod summary;
 pub mod system_prompt;
 pub mod tokens;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use crate::context::history;
 use crate::model::window::Window;
+use crate::model::{GenerationParams, Model};
 use crate::permission::REFUSED_WITH_MESSAGE;
 use crate::session::message::{Message, Part, Role};
 use crate::session::{Todo, TodoStatus};
@@ -62,6 +63,23 @@ pub fn instructions(focus: &str) -> String {
         "" => INSTRUCTIONS.to_owned(),
         focus => format!("{INSTRUCTIONS}\n\nThe user wants the notes to dwell on this: {focus}"),
     }
+}
+
+/// What is added to the instructions after a summary has been cut off at `budget`'s limit.
+pub fn demand_for_brevity(budget: Budget) -> String {
+    format!("\n\nUse at most {} words. Longer notes are cut off and cannot be used.", budget.reply_tokens / 5)
+}
+
+/// The parameters of a summary request. Thinking counts towards the limit and could use it up, so it is kept low.
+pub fn params(model: &Model, default: GenerationParams, budget: Budget) -> GenerationParams {
+    let max_tokens = default.max_tokens.map(|limit| limit.min(budget.reply_tokens));
+    let has_low = model.reasoning_levels.is_empty() || model.reasoning_levels.iter().any(|level| level == "low");
+    let effort = match default.effort.as_deref() {
+        None | Some("none" | "minimal") => default.effort,
+        Some(_) if has_low => Some("low".to_owned()),
+        Some(_) => model.reasoning_levels.first().cloned(),
+    };
+    GenerationParams { max_tokens, effort, think: false, ..default }
 }
 
 /// The conversation as plain text of about `max_bytes` at most. Tool calls and results are shortened first. If that is

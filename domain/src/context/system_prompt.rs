@@ -1,7 +1,8 @@
 //! The system prompt, which tells the model how to behave and where it is working.
 //!
 //! Providers cache a request's start, so the parts that never change come first and nothing that
-//! changes during work, such as git status, is included.
+//! changes during work, such as git status, is included. The prompt is made of named sections, so that a change to one
+//! can be told later without repeating the others.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -10,9 +11,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::extension::skill::Skills;
 use crate::model::window::Window;
+use crate::session::sent::Section;
 use crate::text;
 
 const BASE_INSTRUCTIONS: &str = include_str!("system_prompt.md");
+/// The name of the section that holds what MCP servers ask to have added.
+pub const SERVERS: &str = "the MCP servers' instructions";
 
 /// A borrowed view of the settings that the system prompt describes.
 #[derive(Debug, Clone, Copy)]
@@ -39,32 +43,41 @@ pub struct PromptOverrides {
 }
 
 impl PromptOverrides {
-    /// The whole system prompt: the base instructions, then what [`compose`] made, then the additions.
-    pub fn frame(&self, composed: &str) -> String {
+    /// The sections of the whole system prompt: the base instructions, then `middle`, then the additions.
+    pub fn frame(&self, middle: Vec<Section>) -> Vec<Section> {
         let base = self.replacement.as_deref().unwrap_or(BASE_INSTRUCTIONS).trim_end();
-        let mut prompt = format!("{base}\n{composed}");
-        for addition in &self.additions {
-            prompt += "\n\n";
-            prompt += addition.trim();
-        }
-        prompt
+        let mut sections = vec![general_instructions(base)];
+        sections.extend(middle);
+        let additions: String = self.additions.iter().map(|addition| format!("\n\n{}", addition.trim())).collect();
+        sections.push(Section::new("the user's additions to your instructions", additions));
+        sections
     }
 }
 
-/// The part of the prompt that describes the workspace: its skills, its context files and its environment. In a small
-/// window the list of skills is shortened, and long context files lose their middle.
-pub fn compose(settings: PromptSettings<'_>, context: &[ContextFile], today: &str, window: Window) -> String {
+/// The section that every system prompt starts with.
+pub fn general_instructions(text: &str) -> Section {
+    Section::new("your general instructions", format!("{text}\n"))
+}
+
+/// The sections that describe the project: its skills and its context files. In a small window the list of skills is
+/// shortened, and long context files lose their middle.
+pub fn project(settings: PromptSettings<'_>, context: &[ContextFile], window: Window) -> Vec<Section> {
     let room = window.instruction_bytes();
-    let mut prompt = settings.skills.catalogue(room / 2);
+    let mut sections = vec![Section::new("the list of skills", settings.skills.catalogue(room / 2))];
     if !context.is_empty() {
-        let heading = "# Instructions from the user and the project\nLater files take precedence.";
-        let _ = write!(prompt, "\n{heading}\n{}", quote(context, per_file_limit(context, room)));
+        let heading = "\n# Instructions from the user and the project\nLater files take precedence.\n";
+        sections.push(Section::new("the instructions from the user and the project", heading));
     }
-    prompt + &environment(settings, today)
+    let max_bytes = per_file_limit(context, room);
+    for file in context {
+        let name = format!("the instructions in {}", file.path.display());
+        sections.push(Section::new(name, quote(std::slice::from_ref(file), max_bytes)));
+    }
+    sections
 }
 
-/// The section that names the workspace, the operating system and the date.
-pub fn environment(settings: PromptSettings<'_>, today: &str) -> String {
+/// The sections that name the workspace, the operating system and the date.
+pub fn environment(settings: PromptSettings<'_>, today: &str) -> [Section; 2] {
     let git = match settings.git_root {
         Some(root) if root == settings.cwd => "a git repository".to_owned(),
         Some(root) => format!("inside the git repository {}", root.display()),
@@ -72,7 +85,10 @@ pub fn environment(settings: PromptSettings<'_>, today: &str) -> String {
     };
     let cwd = settings.cwd.display();
     let os = std::env::consts::OS;
-    format!("\n# Environment\nWorkspace: {cwd} ({git})\nSystem: {os}\nDate: {today}")
+    [
+        Section::new("the environment", format!("\n# Environment\nWorkspace: {cwd} ({git})\nSystem: {os}")),
+        Section::new("the date", format!("\nDate: {today}")),
+    ]
 }
 
 /// The text that is added to a tool's result when the agent first works in a folder that has instructions.
@@ -113,12 +129,10 @@ mod tests {
     #[test]
     fn stable_parts_come_first() {
         let context = [ContextFile { path: "/app/A\"B.md".into(), content: "Use tabs.\n".into() }];
-        let prompt = PromptOverrides::default().frame(&compose(
-            Settings::new("/app").for_prompt(),
-            &context,
-            "2030-01-02",
-            Window(0),
-        ));
+        let settings = Settings::new("/app");
+        let mut middle = project(settings.for_prompt(), &context, Window(0));
+        middle.extend(environment(settings.for_prompt(), "2030-01-02"));
+        let prompt: String = PromptOverrides::default().frame(middle).into_iter().map(|section| section.text).collect();
         let rest = prompt.strip_prefix(BASE_INSTRUCTIONS).unwrap();
         let (instructions, environment) = rest.split_once("# Environment\n").unwrap();
         assert!(instructions.contains("<file path=\"/app/A&quot;B.md\">\nUse tabs.\n</file>"));

@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::Model;
+use crate::model::cache::Lifetime;
+use crate::model::family::Family;
 
-/// The tokens of one request. The four counts do not overlap.
+/// The tokens of one request. The four main counts do not overlap.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     /// The input tokens that were neither read from the cache nor written to it.
@@ -13,6 +15,9 @@ pub struct Usage {
     pub output: u64,
     pub cache_read: u64,
     pub cache_write: u64,
+    /// The part of `cache_write` that was written for the long lifetime.
+    #[serde(default)]
+    pub cache_write_long: u64,
     /// What a gateway says that it charged, in billionths of a dollar.
     pub billed: Option<u64>,
 }
@@ -28,11 +33,13 @@ impl Usage {
         if let Some(billed) = self.billed {
             return billed as f64 / 1e9;
         }
-        let prices = Prices::of(model);
+        let prices = Prices::of(model, self.prompt_tokens());
+        let long_writes = self.cache_write_long.min(self.cache_write);
         let priced = [
             (self.input, prices.input),
             (self.output, prices.output),
-            (self.cache_write, prices.cache_write),
+            (self.cache_write - long_writes, prices.cache_write),
+            (long_writes, prices.cache_write_long),
             (self.cache_read, prices.cache_read),
         ];
         priced.iter().map(|&(tokens, price)| tokens as f64 * price.max(0.0)).sum::<f64>() / 1e6
@@ -40,15 +47,25 @@ impl Usage {
 }
 
 /// A model's prices, in US dollars for a million tokens.
-struct Prices {
-    input: f64,
-    output: f64,
-    cache_write: f64,
-    cache_read: f64,
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Prices {
+    pub input: f64,
+    pub output: f64,
+    pub cache_write: f64,
+    /// The price of writing to the cache for the long lifetime.
+    pub cache_write_long: f64,
+    pub cache_read: f64,
 }
 
 impl Prices {
-    fn of(model: &Model) -> Self {
+    /// How much more a million tokens cost if they have to be written to the cache again, and cannot be read from it.
+    pub fn of_miss(&self, lifetime: Lifetime) -> f64 {
+        let write = if lifetime == Lifetime::Long { self.cache_write_long } else { self.cache_write };
+        (write - self.cache_read).max(0.0)
+    }
+
+    /// The prices for a request whose prompt has this many tokens.
+    pub fn of(model: &Model, _prompt_tokens: u64) -> Self {
         let input = model.cost_per_1m_in;
         let mut cache_write = model.cost_per_1m_in_cached;
         let mut cache_read = model.cost_per_1m_out_cached;
@@ -60,10 +77,12 @@ impl Prices {
         }
         // Cached tokens that have no price of their own cost as much as plain input.
         let or_input = |price: f64| if price > 0.0 { price } else { input };
+        let long_write = Family::of(&model.id).cache_terms().map(|terms| input * terms.long_write_factor);
         Self {
             input,
             output: model.cost_per_1m_out,
             cache_write: or_input(cache_write),
+            cache_write_long: long_write.unwrap_or(or_input(cache_write)),
             cache_read: or_input(cache_read),
         }
     }
@@ -93,7 +112,7 @@ mod tests {
             cost_per_1m_out_cached,
             ..Model::default()
         };
-        Usage { input: 1_000_000, output: 2_000_000, cache_read: 4_000_000, cache_write: 8_000_000, billed: None }
+        Usage { input: 1_000_000, output: 2_000_000, cache_read: 4_000_000, cache_write: 8_000_000, ..Usage::default() }
             .cost(&model)
     }
 

@@ -1,6 +1,8 @@
 //! Language models: how they are named and described, and the parameters with which one is asked.
 
+pub mod cache;
 pub mod cost;
+pub mod family;
 pub mod provider;
 pub mod retry;
 pub mod selection;
@@ -10,6 +12,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+
+use self::window::Window;
 
 /// The name of a model, together with the id of the provider that serves it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -61,6 +65,11 @@ pub struct Model {
 }
 
 impl Model {
+    /// The room that a conversation with this model may take.
+    pub fn window(&self) -> Window {
+        Window(self.context_window)
+    }
+
     pub fn display_name(&self) -> &str {
         if self.name.is_empty() { &self.id } else { &self.name }
     }

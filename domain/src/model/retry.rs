@@ -34,6 +34,12 @@ pub enum ErrorKind {
     ReasoningRejected,
     /// The model, or its server, takes no tools.
     ToolsRejected,
+    /// The provider refuses the definition of one tool, which the error names.
+    OneToolRejected,
+    /// The provider does not know one of the [`Extensions`](super::family::Extensions) that the request used.
+    ExtensionRejected,
+    /// The server wants the user and the model to take turns, also after a tool's result.
+    RoleOrderRejected,
     /// Anything else that asking again will not fix.
     Rejected,
 }
@@ -58,6 +64,9 @@ impl ErrorKind {
     fn reduction(self) -> Option<Reduction> {
         match self {
             Self::ToolsRejected => Some(Reduction::DropTools),
+            Self::OneToolRejected => Some(Reduction::DropOneTool),
+            Self::ExtensionRejected => Some(Reduction::DropExtensions),
+            Self::RoleOrderRejected => Some(Reduction::AlternateRoles),
             Self::ImageRejected => Some(Reduction::DropImages),
             Self::ReasoningRejected => Some(Reduction::DropReasoning),
             Self::ContextOverflow => Some(Reduction::Shorten),
@@ -70,6 +79,9 @@ impl ErrorKind {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reduction {
     DropTools,
+    DropOneTool,
+    DropExtensions,
+    AlternateRoles,
     DropImages,
     DropReasoning,
     Shorten,

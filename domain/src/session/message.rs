@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 pub use super::id::MessageId;
 use super::id::Timestamp;
+use super::sent::Sent;
 use crate::model::ModelRef;
 
 /// Who a message is from.
@@ -167,13 +168,16 @@ impl ShellCommand {
 pub struct Finish {
     pub reason: FinishReason,
     pub at: Timestamp,
-    /// What went wrong, if the reply ended in an error. Otherwise it is empty.
+    /// What went wrong, if the reply ended in an error or a refusal. Otherwise it is empty.
     pub message: String,
     /// What to do next, if the reply ended in an error. Otherwise it is empty.
     pub details: String,
     /// How far the conversation had been compacted in the request for this reply.
     #[serde(default, rename = "horizon")]
     pub compaction: CompactionMark,
+    /// What the request for this reply held. Only a step that the provider has answered has this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sent: Option<Box<Sent>>,
 }
 
 /// Records how the conversation before a reply was compacted, as positions in its list of messages.
@@ -188,7 +192,14 @@ pub struct CompactionMark {
 
 impl Finish {
     pub fn new(reason: FinishReason, at: Timestamp) -> Self {
-        Self { reason, at, message: String::new(), details: String::new(), compaction: CompactionMark::default() }
+        Self {
+            reason,
+            at,
+            message: String::new(),
+            details: String::new(),
+            compaction: CompactionMark::default(),
+            sent: None,
+        }
     }
 
     /// Whether the provider answered the request, and so counted its tokens.
@@ -246,6 +257,11 @@ impl Message {
         }
         let text = self.text();
         if text.trim().is_empty() { None } else { Some(text.to_owned()) }
+    }
+
+    /// The record of the request that this message answers.
+    pub fn sent(&self) -> Option<&Sent> {
+        self.finish.as_ref()?.sent.as_deref()
     }
 
     pub fn reasoning(&self) -> impl Iterator<Item = &Reasoning> {

@@ -4,6 +4,8 @@ mod id;
 pub mod message;
 pub mod model_choice;
 pub mod question;
+pub mod request;
+pub mod sent;
 pub mod stats;
 pub mod title;
 pub mod transfer;

@@ -21,6 +21,7 @@ use crate::environment::Environment;
 use crate::extension::agent_definition::AgentDefinition;
 use crate::extension::hook::{Hook, HookSettings};
 use crate::extension::skill::Skills;
+use crate::model::cache::CacheTtl;
 use crate::model::selection::ModelSettings;
 use crate::permission::sandbox::SandboxPolicy;
 use crate::permission::{PermissionSettings, ProtectedPaths, Rules};
@@ -75,6 +76,8 @@ pub struct Settings {
     pub auto_summarize: bool,
     /// How long a provider may stay silent before the request is tried again.
     pub idle_timeout: Duration,
+    /// How long providers are asked to keep a prompt in their cache.
+    pub cache_ttl: CacheTtl,
     pub search: SearchLimits,
     pub storage: Storage,
     /// The name by which a shared database knows the project. Without one, the project is known by its repository.
@@ -159,6 +162,7 @@ impl Settings {
             run_approves_all: false,
             auto_summarize: true,
             idle_timeout: DEFAULT_IDLE_TIMEOUT,
+            cache_ttl: CacheTtl::default(),
             search: SearchLimits::default(),
             storage: Storage::Sqlite,
             project_name: None,

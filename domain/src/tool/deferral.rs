@@ -3,12 +3,15 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::session::message::Message;
+use crate::session::message::{Message, Part, ToolCall, ToolResult};
+use crate::session::sent::{ToolDefinition, WrappedCall};
 use crate::text;
 use crate::tool::builtin;
 
+/// The fixed tool through which a model calls the tools that it was given as text.
+pub const WRAPPER: &str = "call_tool";
 /// MCP tools are deferred only if their descriptions and schemas together reach this size.
 pub const MCP_BUDGET_BYTES: usize = 4096;
 /// The size that the list of deferred tools' names should stay within.
@@ -105,14 +108,76 @@ fn best_matches<'a>(query: &str, deferred: &[Deferred<'a>]) -> Vec<Deferred<'a>>
 pub fn loaded_by(message: &Message) -> Vec<String> {
     let mut names = Vec::new();
     for result in message.tool_results() {
-        if result.name == builtin::SEARCH {
-            let metadata: Value = serde_json::from_str(&result.metadata).unwrap_or_default();
-            names.extend(serde_json::from_value::<Vec<String>>(metadata["tools"].clone()).unwrap_or_default());
-        } else if result.is_error {
+        names.extend(found_by(result));
+        if result.is_error {
             names.push(result.name.clone());
         }
     }
     names
+}
+
+/// Returns the tools that a result has found, if it is that of a search.
+pub(crate) fn found_by(result: &ToolResult) -> Vec<String> {
+    if result.name != builtin::SEARCH {
+        return Vec::new();
+    }
+    let metadata: Value = serde_json::from_str(&result.metadata).unwrap_or_default();
+    serde_json::from_value(metadata["tools"].clone()).unwrap_or_default()
+}
+
+/// The definition of the [`WRAPPER`].
+pub(crate) fn wrapper_tool() -> ToolDefinition {
+    let properties = json!({"name": {"type": "string"}, "arguments": {"type": "object", "additionalProperties": true}});
+    ToolDefinition {
+        name: WRAPPER.into(),
+        description: format!("Call a tool that {} has loaded.", builtin::SEARCH),
+        parameters: json!({"type": "object", "properties": properties, "required": ["name", "arguments"]}),
+    }
+}
+
+/// A tool's definition as text.
+pub(crate) fn definition_text(tool: &ToolDefinition) -> String {
+    format!("## {}\n{}\nArguments, as a JSON Schema: {}", tool.name, tool.description, tool.parameters)
+}
+
+/// A tool's definition as text, with how to call it through the [`WRAPPER`].
+pub(crate) fn wrapped_tool_text(tool: &ToolDefinition) -> String {
+    format!(
+        "{}\nTo use it, call {WRAPPER} with {{\"name\": \"{}\", \"arguments\": {{…}}}}.",
+        definition_text(tool),
+        tool.name
+    )
+}
+
+/// Turns a reply's calls of the [`WRAPPER`] into calls of the tools that they name, so that rules, hooks and the user
+/// see the real tool. Returns those calls as the model wrote them.
+pub fn unwrap_calls(reply: &mut Message) -> Vec<WrappedCall> {
+    let mut wrapped = Vec::new();
+    for part in &mut reply.parts {
+        if let Part::ToolCall(call) = part
+            && let Some(inner) = inner_call(call)
+        {
+            let written = std::mem::replace(call, inner);
+            wrapped.push(WrappedCall { id: written.id, input: written.input });
+        }
+    }
+    wrapped
+}
+
+fn inner_call(call: &ToolCall) -> Option<ToolCall> {
+    if call.name != WRAPPER {
+        return None;
+    }
+    let Value::Object(mut fields) = serde_json::from_str(&call.input).ok()? else { return None };
+    let name = fields.shift_remove("name")?.as_str()?.to_owned();
+    let input = match fields.shift_remove("arguments") {
+        // A call with arguments both inside and outside is refused, since dropping either could change its meaning.
+        Some(_) if !fields.is_empty() => return None,
+        Some(Value::String(json)) => json,
+        Some(Value::Null) | None => Value::Object(fields).to_string(),
+        Some(arguments) => arguments.to_string(),
+    };
+    Some(ToolCall { id: call.id.clone(), name, input })
 }
 
 #[cfg(test)]
@@ -136,6 +201,23 @@ mod tests {
         assert_eq!(found("create repository tickets")[0], "mcp_hub_create_issue");
         assert_eq!(found("search issues").len(), 3);
         assert_eq!(found("weather"), [""; 0]);
+    }
+
+    #[test]
+    fn a_wrapped_call_becomes_a_call_of_its_tool() {
+        let inner = |input: &str| {
+            let call = ToolCall { id: "c".into(), name: WRAPPER.into(), input: input.into() };
+            inner_call(&call).map(|inner| format!("{} {}", inner.name, inner.input))
+        };
+        for input in [
+            r#"{"name": "download", "arguments": {"url": "u"}}"#,
+            r#"{"name": "download", "arguments": "{\"url\":\"u\"}"}"#,
+            r#"{"name": "download", "url": "u"}"#,
+        ] {
+            assert_eq!(inner(input).as_deref(), Some(r#"download {"url":"u"}"#));
+        }
+        assert_eq!(inner(r#"{"name": "download", "arguments": {}, "url": "u"}"#), None);
+        assert_eq!(inner(r#"{"arguments": {}}"#), None);
     }
 
     #[test]

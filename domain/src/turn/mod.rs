@@ -114,7 +114,7 @@ struct SincePrompt {
     loops: LoopDetector,
     /// Whether the model has written any text.
     has_spoken: bool,
-    /// Whether the model has already given one empty reply.
+    /// Whether the model's last reply was empty.
     was_silent: bool,
     times_sent_back: u32,
     verify_failures: u32,
@@ -247,7 +247,9 @@ impl Turn {
     pub fn replied(&mut self, reply: &Message, request_filled_window: bool) {
         let made_no_room = self.summary == SummaryState::JustWritten && request_filled_window;
         self.summary = if made_no_room { SummaryState::MadeNoRoom } else { SummaryState::Old };
-        self.since_prompt.has_spoken |= !reply.text().trim().is_empty();
+        let has_text = !reply.text().trim().is_empty();
+        self.since_prompt.has_spoken |= has_text;
+        let was_silent = std::mem::take(&mut self.since_prompt.was_silent);
 
         // Some providers give the wrong finish reason, so calls are run whatever it says.
         let calls: Vec<_> = reply.tool_calls().cloned().collect();
@@ -255,10 +257,10 @@ impl Turn {
             self.phase = Phase::HasCalls(calls);
         } else if let Some(outcome) = outcome_of_cut_reply(reply) {
             self.end(outcome);
-        } else if self.since_prompt.has_spoken {
-            // This reply may be empty, since some models speak before their last call and have nothing to add.
+        } else if has_text || (was_silent && self.since_prompt.has_spoken) {
+            // An empty reply is asked for again, but some models speak before their last call and have nothing to add.
             self.phase = Phase::Answered;
-        } else if self.since_prompt.was_silent {
+        } else if was_silent {
             self.end(Outcome::Failed(
                 Failure::new("the model gave no answer, twice").hint("ask again, or switch model"),
             ));
@@ -373,17 +375,21 @@ fn step_after_answer(inputs: TurnInputs) -> Step {
 
 /// How the turn ends if the provider stopped this reply before the model had finished it.
 fn outcome_of_cut_reply(reply: &Message) -> Option<Outcome> {
-    match reply.finish.as_ref()?.reason {
+    let finish = reply.finish.as_ref()?;
+    match finish.reason {
         FinishReason::MaxTokens => Some(Outcome::Stopped(
             Failure::new("the answer was cut off at the model's output limit")
                 .hint("ask it to continue, or raise models.large.max_tokens")
                 .of(Kind::Stop(Stop::MaxTokens)),
         )),
-        FinishReason::ContentFilter => Some(Outcome::Failed(
-            Failure::new("the provider's content filter stopped the answer")
-                .hint("reword the request or switch model")
-                .of(Kind::Stop(Stop::ContentFilter)),
-        )),
+        FinishReason::ContentFilter => {
+            let mut message = "the provider's content filter stopped the answer".to_owned();
+            if !finish.message.is_empty() {
+                message += &format!(": {}", finish.message);
+            }
+            let hint = if finish.details.is_empty() { "reword the request or switch model" } else { &finish.details };
+            Some(Outcome::Failed(Failure::new(message).hint(hint).of(Kind::Stop(Stop::ContentFilter))))
+        }
         _ => None,
     }
 }

@@ -46,7 +46,7 @@ async fn thinking_is_a_level_or_a_budget_by_generation() {
 #[tokio::test]
 async fn a_tool_that_gemini_cannot_take_is_left_out_with_a_notice() {
     let mut case = Case::on(Api::Gemini);
-    case.tools.push(ToolSpec { name: "9 lives".into(), ..case.tools[0].clone() });
+    case.tools.push(ToolDefinition { name: "9 lives".into(), ..case.tools[0].clone() });
     assert!(case.answered(Reply::text("ok")).await.notices[0].contains("9 lives"));
     assert!(!case.sent().await.raw_body.contains("9 lives"));
 }

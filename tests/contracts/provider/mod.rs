@@ -13,13 +13,15 @@ use std::borrow::Cow;
 
 use crate::kit::{ModelServer, Reply, Request};
 use crush_domain::context::history::{self, Call, CallResult, Content, Entry};
+use crush_domain::model::cache::Lifetime;
 use crush_domain::model::cost::Usage;
+use crush_domain::model::family::Extensions;
 use crush_domain::model::provider::{Api, Endpoint, ProviderType};
 use crush_domain::model::{GenerationParams, Model};
 use crush_domain::session::message::{Delta, FinishReason, Media, Reasoning, ReasoningSignature, ToolCall};
+use crush_domain::session::sent::ToolDefinition;
 use crush_llm::HttpModels;
 use crush_ports::model::{ErrorKind, ModelError, ModelEvent, ModelProvider, ModelRequest, ModelStream};
-use crush_ports::tool::ToolSpec;
 use futures_util::StreamExt;
 use serde_json::{Value, json};
 
@@ -30,7 +32,7 @@ struct Case<'a> {
     endpoint: Endpoint,
     model: Model,
     params: GenerationParams,
-    tools: Vec<ToolSpec>,
+    tools: Vec<ToolDefinition>,
     history: Vec<Entry<'a>>,
     one_off: bool,
 }
@@ -44,6 +46,7 @@ struct Outcome {
     /// The names of the tool calls that were announced before they were complete.
     started: Vec<String>,
     notices: Vec<String>,
+    refusal: String,
     calls: Vec<ToolCall>,
     reason: Option<FinishReason>,
     usage: Option<Usage>,
@@ -53,13 +56,8 @@ struct Outcome {
 impl Case<'_> {
     fn new(kind: ProviderType) -> Self {
         let server = ModelServer::start(Vec::new());
-        let tool = ToolSpec {
-            name: "ls".into(),
-            description: "Lists.".into(),
-            parameters: json!({"type": "object"}),
-            action: "read",
-            read_only: true,
-        };
+        let tool =
+            ToolDefinition { name: "ls".into(), description: "Lists.".into(), parameters: json!({"type": "object"}) };
         // Without a key, a cloud's credentials would be looked for on this machine.
         let api_key = kind.is_cloud().then(|| crush_domain::secret::Secret::new("k"));
         let env = [("VERTEXAI_PROJECT", "shop"), ("VERTEXAI_LOCATION", "global")].into_iter().collect();
@@ -107,6 +105,9 @@ impl Case<'_> {
             history: &self.history,
             session: "0123456789abcdef",
             one_off: self.one_off,
+            deferred_tools: &[],
+            cache_lifetime: Lifetime::Short,
+            extensions: Extensions::of(&self.endpoint, &self.model.id),
         };
         self.models.stream(&request).await
     }
@@ -122,6 +123,8 @@ impl Case<'_> {
                 Ok(ModelEvent::Delta(Delta::Text(more) | Delta::Reasoning(more))) if more.is_empty() => panic!("empty"),
                 Ok(ModelEvent::Delta(Delta::Text(more))) => outcome.text += &more,
                 Ok(ModelEvent::Delta(Delta::Reasoning(more))) => outcome.reasoning += &more,
+                Ok(ModelEvent::TextStarted(_)) => {}
+                Ok(ModelEvent::Refusal(reason)) => outcome.refusal = reason,
                 Ok(ModelEvent::ReasoningSignature(signature)) => outcome.signatures.push(signature),
                 Ok(ModelEvent::CallStarted(name)) => outcome.started.push(name),
                 Ok(ModelEvent::Call(call)) => outcome.calls.push(call),
@@ -190,11 +193,17 @@ fn user(text: &str) -> Entry<'_> {
 
 fn assistant<'a>(reasoning: &'a [Reasoning], text: &'a str, call_ids: &[&'a str]) -> Entry<'a> {
     let calls = call_ids.iter().map(|&id| Call { id: id.into(), name: "ls".into(), input: r#"{"a": 1}"# }).collect();
-    Entry::Assistant(history::Reply { reasoning: reasoning.iter().collect(), text: text.into(), calls })
+    Entry::Assistant(history::Reply { reasoning: reasoning.iter().collect(), text: text.into(), calls, order: &[] })
 }
 
 fn result<'a>(call_id: &'a str, image: Option<&'a Media>, is_error: bool) -> Entry<'a> {
-    Entry::Result(CallResult { call_id: call_id.into(), text: Cow::Borrowed("out"), image, is_error })
+    Entry::Result(CallResult {
+        call_id: call_id.into(),
+        text: Cow::Borrowed("out"),
+        image,
+        is_error,
+        tool_references: Vec::new(),
+    })
 }
 
 fn thought(text: &str, signature: Option<ReasoningSignature>) -> Reasoning {

@@ -91,7 +91,10 @@ async fn a_reply_that_was_not_streamed_is_read_whole() {
         let outcome = Case::on(api).answered(Reply::raw(200, "application/json", format!("{body:#}")).chunked(9)).await;
         assert_eq!((outcome.text.as_str(), outcome.reasoning.as_str()), ("Hi", "Hm"));
         assert_eq!(outcome.calls, [call("a", "ls", r#"{"n":1}"#)]);
-        assert_eq!(outcome.usage, Some(Usage { input: 1, output: 2, cache_read: 3, cache_write: 6, billed: None }));
+        assert_eq!(
+            outcome.usage,
+            Some(Usage { input: 1, output: 2, cache_read: 3, cache_write: 6, ..Usage::default() })
+        );
     }
 }
 

@@ -108,5 +108,5 @@ fn usage(expected: &Value) -> Option<Usage> {
     if expected["provider"] == "xai" || expected["dialect"] == "gemini" {
         output += count("reasoning");
     }
-    Some(Usage { input, output, cache_read, cache_write, billed: None })
+    Some(Usage { input, output, cache_read, cache_write, ..Usage::default() })
 }

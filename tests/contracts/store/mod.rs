@@ -9,6 +9,7 @@ use crush_domain::session::message::{
     Attachment, AttachmentContent, CompactionMark, Finish, FinishReason, Media, Message, MessageId, Part, Reasoning,
     ReasoningSignature, Role, ShellCommand, ToolCall, ToolResult,
 };
+use crush_domain::session::request::{Purpose, RequestRecord};
 use crush_domain::session::{Digest, Session, SessionId, Todo, TodoStatus};
 use crush_ports::store::{Change, FileChange, SessionStore, StoredSession};
 
@@ -56,6 +57,11 @@ on_every_store! {
     a_session_has_one_claim_at_a_time,
     reads_and_edits_can_be_looked_up,
     a_rewind_moves_messages_out_and_a_redo_moves_them_back,
+}
+
+/// Returns the change that records a request of this cost.
+fn cost(cost: f64) -> Change {
+    Change::Request(Box::new(RequestRecord { cost, ..RequestRecord::new(0, ModelRef::new("p", "m"), Purpose::Step) }))
 }
 
 fn id(name: &str) -> SessionId {
@@ -182,8 +188,8 @@ async fn changes_reach_the_session(store: &dyn SessionStore) {
         Change::Title("It's named".into()),
         Change::Tokens { prompt: 900, completion: 90 },
         Change::Tokens { prompt: 10, completion: 2 },
-        Change::Cost(0.5),
-        Change::Cost(1.0),
+        cost(0.5),
+        cost(1.0),
         Change::Todos(todos.clone()),
         Change::Summary(MessageId("m".into())),
     ];
@@ -210,7 +216,7 @@ async fn changes_reach_the_session(store: &dyn SessionStore) {
 }
 
 async fn odd_numbers_do_not_fail_a_commit(store: &dyn SessionStore) {
-    let costs = [1.0, -5.0, f64::NAN, f64::INFINITY].map(Change::Cost);
+    let costs = [1.0, -5.0, f64::NAN, f64::INFINITY].map(cost);
     create(store, "s", costs.into_iter().chain([Change::Tokens { prompt: u64::MAX, completion: 0 }]).collect()).await;
     assert_eq!(load(store, "s").await.session.cost, 1.0);
 }
@@ -242,7 +248,7 @@ async fn the_list_follows_changes_within_one_second(store: &dyn SessionStore) {
     create(store, "old", Vec::new()).await;
     assert_eq!(listed(store).await, ["a", "c", "b", "old"]);
     for name in ["c", "b", "b"] {
-        store.commit(&id(name), vec![Change::Cost(1.0)]).await.unwrap();
+        store.commit(&id(name), vec![cost(1.0)]).await.unwrap();
     }
     let child = Session { parent: Some(id("a")), ..Session::new(id("child"), "", 100) };
     store.create(child, vec![say("child")]).await.unwrap();

@@ -159,6 +159,7 @@ pub(super) const OPTION: &[Flag] = &[
     flag("attribution-trailer-style", "options.attribution.trailer_style", Choice),
     flag("auto-lsp", "options.auto_lsp", Switch),
     flag("auto-summarize", "options.disable_auto_summarize", Negated),
+    flag("cache-ttl", "options.cache_ttl", Choice),
     flag("checkpoint-days", "options.checkpoint_days", Integer),
     flag("checkpoint-megabytes", "options.checkpoint_megabytes", Integer),
     flag("checkpoints", "options.checkpoints", Switch),

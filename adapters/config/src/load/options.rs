@@ -17,6 +17,7 @@ const MAX_ITEMS_OUTSIDE_GIT: usize = 100;
 pub(super) fn apply(options: &Options, settings: &mut Settings) {
     settings.attribution = options.attribution.to_attribution();
     settings.auto_summarize = !options.disable_auto_summarize;
+    settings.cache_ttl = options.cache_ttl.into();
     settings.debug = options.debug;
     settings.models.fallback_models = options.fallback_models.clone();
     settings.project_name = non_blank(&options.project_name);

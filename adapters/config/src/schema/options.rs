@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 
 use crush_domain::context::attribution::{Attribution, TrailerStyle};
+use crush_domain::model::cache;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -32,6 +33,8 @@ pub(crate) struct Options {
     /// Ignore the built-in catalog.
     pub disable_default_providers: bool,
     pub disable_metrics: bool,
+    /// How long providers keep a prompt in their cache. `auto` pays for `long` only where that is cheaper.
+    pub cache_ttl: CacheTtl,
     /// Seconds that a provider may stay silent.
     pub idle_timeout: u32,
     /// The context file that initialising a project writes.
@@ -85,6 +88,25 @@ pub(crate) struct Options {
     /// Show the terminal's own progress bar while a turn runs. On unless it is turned off.
     pub progress: Option<bool>,
     pub tui: Tui,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum CacheTtl {
+    #[default]
+    Auto,
+    Short,
+    Long,
+}
+
+impl From<CacheTtl> for cache::CacheTtl {
+    fn from(configured: CacheTtl) -> Self {
+        match configured {
+            CacheTtl::Auto => Self::Auto,
+            CacheTtl::Short => Self::Short,
+            CacheTtl::Long => Self::Long,
+        }
+    }
 }
 
 #[derive(Default, Deserialize, JsonSchema, PartialEq, Eq)]

@@ -8,8 +8,9 @@ use serde_json::Value;
 use crate::json::{self, Object};
 
 const HARMLESS_SECTIONS: [&str; 4] = ["$schema", "models", "recent_models", "tools"];
-const HARMLESS_OPTIONS: [&str; 9] = [
+const HARMLESS_OPTIONS: [&str; 10] = [
     "attribution",
+    "cache_ttl",
     "disable_auto_summarize",
     "disabled_skills",
     "disabled_tools",

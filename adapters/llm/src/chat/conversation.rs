@@ -159,6 +159,7 @@ pub(super) fn messages<'a>(request: &ModelRequest<'a>, system: Option<&'a str>) 
     for (index, entry) in history.iter().enumerate() {
         match entry {
             Entry::User(content) => user_parts.extend(content.iter().map(Part::from_content)),
+            Entry::System(update) => user_parts.push(Part::text(update.text)),
             Entry::Assistant(reply) => messages.push(assistant_message(reply, format)),
             Entry::Result(result) => {
                 messages.push(tool_message(result));

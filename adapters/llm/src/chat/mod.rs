@@ -6,8 +6,8 @@ mod fields;
 mod vendors;
 
 use crush_domain::model::provider::Api;
+use crush_domain::session::sent::ToolDefinition;
 use crush_ports::model::ModelRequest;
-use crush_ports::tool::ToolSpec;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -45,6 +45,6 @@ pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, ProviderE
     })
 }
 
-fn tool(spec: &ToolSpec) -> Tool<'_> {
+fn tool(spec: &ToolDefinition) -> Tool<'_> {
     Tool { function: Function { name: &spec.name, description: &spec.description, parameters: &spec.parameters } }
 }

@@ -49,7 +49,7 @@ impl ErrorContext {
             error = message,
             "model error"
         );
-        ModelError { kind, message, status: error.status, retry_after: error.retry_after }
+        ModelError { kind, message, status: error.status, retry_after: error.retry_after, tool: None }
     }
 
     /// Masks what servers echo: the key and the headers as they were sent, which is trimmed, and the URL's secrets.

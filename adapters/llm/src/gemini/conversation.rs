@@ -115,6 +115,7 @@ pub(super) fn turns<'a>(request: &ModelRequest<'a>, preamble: Option<&'a str>) -
     for (index, entry) in request.history.iter().enumerate() {
         match entry {
             Entry::User(content) => user_parts.extend(content.iter().map(Part::from_content)),
+            Entry::System(update) => user_parts.push(Part::text(update.text)),
             Entry::Assistant(reply) => {
                 turns.push(model_turn(reply, format));
                 unanswered_calls = reply.calls.iter();

@@ -1,7 +1,7 @@
 //! Reduces a tool's JSON Schema to the subset of OpenAPI that Gemini takes. Gemini refuses a schema with any other key.
 
 use crush_domain::json::{items, str_of};
-use crush_ports::tool::ToolSpec;
+use crush_domain::session::sent::ToolDefinition;
 use serde_json::{Map, Value, json};
 
 /// How many times a reference is followed within itself, before it is cut off as a plain object.
@@ -15,7 +15,7 @@ const COPIED_KEYS: [&str; 8] =
 type Schema = Map<String, Value>;
 
 /// Returns the tool as Gemini takes it, or the reason why it cannot be given to Gemini.
-pub(super) fn function_declaration(tool: &ToolSpec) -> Result<Value, &'static str> {
+pub(super) fn function_declaration(tool: &ToolDefinition) -> Result<Value, &'static str> {
     if !tool.name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_') {
         return Err("its name does not start with a letter");
     }
@@ -193,7 +193,7 @@ mod tests {
     use super::*;
 
     fn reduced(parameters: Value) -> Result<Value, &'static str> {
-        let tool = ToolSpec { name: "t".into(), description: String::new(), parameters, action: "", read_only: false };
+        let tool = ToolDefinition { name: "t".into(), description: String::new(), parameters };
         function_declaration(&tool).map(|function| function["parameters"].clone())
     }
 

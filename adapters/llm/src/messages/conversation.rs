@@ -1,6 +1,6 @@
 //! Writes the history as Anthropic's messages of content blocks, which borrow all their text from it.
 
-use crush_domain::context::history::{CallResult, Content, Entry, Reply};
+use crush_domain::context::history::{CallResult, Content, Entry, Reply, ReplyBlock, SystemUpdate};
 use crush_domain::session::message::{Media, Reasoning, ReasoningSignature};
 use crush_ports::model::ModelRequest;
 use serde::Serialize;
@@ -51,6 +51,20 @@ enum Block<'a> {
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         is_error: bool,
     },
+    /// Brings in a deferred tool from a tool's result.
+    ToolReference {
+        tool_name: &'a str,
+    },
+    /// Brings in a deferred tool from a system message.
+    ToolAddition {
+        tool: AddedTool<'a>,
+    },
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "tool_reference")]
+struct AddedTool<'a> {
+    name: &'a str,
 }
 
 #[derive(Serialize)]
@@ -89,6 +103,10 @@ impl<'a> Block<'a> {
 
     fn tool_result(result: &'a CallResult<'a>, image: Option<&'a Media>) -> Self {
         let content = match image {
+            _ if !result.tool_references.is_empty() => {
+                let references = result.tool_references.iter().map(|tool_name| Self::ToolReference { tool_name });
+                ResultContent::Blocks(references.collect())
+            }
             Some(media) => ResultContent::Blocks(vec![Self::Text { text: &result.text }, Self::image(media)]),
             None => ResultContent::Text(&result.text),
         };
@@ -115,6 +133,7 @@ pub(super) fn messages<'a>(request: &ModelRequest<'a>, thinking: &Thinking<'_>) 
         match entry {
             Entry::User(content) => user_blocks.extend(content.iter().map(Block::from_content)),
             Entry::Assistant(reply) => append(&mut messages, "assistant", assistant_blocks(reply, thinking)),
+            Entry::System(update) => append(&mut messages, "system", system_blocks(update)),
             Entry::Result(result) if takes_images_in_results => {
                 append(&mut messages, "user", [Block::tool_result(result, result.image)]);
             }
@@ -147,11 +166,24 @@ fn append<'a>(messages: &mut Vec<Message<'a>>, role: &'static str, blocks: impl 
     }
 }
 
-/// Returns a reply's thinking, its text and its calls, in that order.
-fn assistant_blocks<'a>(reply: &'a Reply<'a>, thinking: &Thinking<'_>) -> impl Iterator<Item = Block<'a>> + use<'a> {
-    let reasoning = if thinking.sends_earlier_thinking { reply.reasoning.as_slice() } else { &[] };
-    let thoughts = reasoning.iter().copied().filter_map(Block::from_reasoning);
-    let text = if reply.text.is_empty() { None } else { Some(Block::Text { text: &reply.text }) };
-    let calls = reply.calls.iter().map(|call| Block::ToolUse { id: &call.id, name: &call.name, input: call.input });
-    thoughts.chain(text).chain(calls)
+/// Returns a reply's blocks in the order in which they came. The API takes any other order for an edit.
+fn assistant_blocks<'a>(reply: &'a Reply<'a>, thinking: &Thinking<'_>) -> Vec<Block<'a>> {
+    let to_block = |block| match block {
+        ReplyBlock::Reasoning(reasoning) if thinking.sends_earlier_thinking => Block::from_reasoning(reasoning),
+        ReplyBlock::Reasoning(_) => None,
+        ReplyBlock::Text { text, .. } => Some(Block::Text { text }),
+        ReplyBlock::Call(call) => Some(Block::ToolUse { id: &call.id, name: &call.name, input: call.input }),
+    };
+    reply.blocks().into_iter().filter_map(to_block).collect()
+}
+
+fn system_blocks<'a>(update: &SystemUpdate<'a>) -> Vec<Block<'a>> {
+    let mut blocks = Vec::new();
+    if !update.text.is_empty() {
+        blocks.push(Block::Text { text: update.text });
+    }
+    for tool in &update.tools {
+        blocks.push(Block::ToolAddition { tool: AddedTool { name: &tool.name } });
+    }
+    blocks
 }

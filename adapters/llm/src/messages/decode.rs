@@ -35,6 +35,7 @@ struct Event {
     /// `content` and `stop_reason` belong to a whole message, from a server that did not stream.
     content: Value,
     stop_reason: Value,
+    stop_details: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -45,6 +46,7 @@ struct Delta {
     signature: Value,
     partial_json: Value,
     stop_reason: Value,
+    stop_details: Value,
 }
 
 impl Decoder for EventDecoder {
@@ -68,6 +70,7 @@ impl Decoder for EventDecoder {
             }
             "message_delta" => {
                 self.flush_signature(reply);
+                report_refusal(&delta.stop_details, reply);
                 reply.set_finish_reason(str_of(&delta.stop_reason))?;
             }
             "message_stop" => reply.is_complete = true,
@@ -76,6 +79,7 @@ impl Decoder for EventDecoder {
                     self.start_block(Some(index as u64), block, reply)?;
                 }
                 self.flush_signature(reply);
+                report_refusal(&event.stop_details, reply);
                 reply.set_finish_reason(str_of(&event.stop_reason))?;
                 reply.is_complete = true;
             }
@@ -90,7 +94,10 @@ impl EventDecoder {
     fn start_block(&mut self, index: Option<u64>, block: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
         self.flush_signature(reply);
         match str_of(&block["type"]) {
-            "text" => reply.push_text(str_of(&block["text"])),
+            "text" => {
+                reply.start_text("");
+                reply.push_text(str_of(&block["text"]));
+            }
             "thinking" => {
                 reply.push_reasoning(str_of(&block["thinking"]));
                 self.signature.push_str(str_of(&block["signature"]));
@@ -137,16 +144,28 @@ impl EventDecoder {
     }
 }
 
+/// Passes on the category and the explanation of a refusal, as far as `details` has them.
+fn report_refusal(details: &Value, reply: &mut Reply) {
+    let category = str_of(&details["category"]);
+    let explanation = str_of(&details["explanation"]);
+    match (category, explanation) {
+        ("", "") => {}
+        ("", only) | (only, "") => reply.push_refusal(only),
+        _ => reply.push_refusal(&format!("{explanation} ({category})")),
+    }
+}
+
 /// Takes over the reported counts. They are totals, but a count that has not changed may be missing or zero.
 fn update_usage(usage: &mut Usage, reported: &Value) {
     let counts = [
-        ("input_tokens", &mut usage.input),
-        ("output_tokens", &mut usage.output),
-        ("cache_read_input_tokens", &mut usage.cache_read),
-        ("cache_creation_input_tokens", &mut usage.cache_write),
+        (&reported["input_tokens"], &mut usage.input),
+        (&reported["output_tokens"], &mut usage.output),
+        (&reported["cache_read_input_tokens"], &mut usage.cache_read),
+        (&reported["cache_creation_input_tokens"], &mut usage.cache_write),
+        (&reported["cache_creation"]["ephemeral_1h_input_tokens"], &mut usage.cache_write_long),
     ];
-    for (key, count) in counts {
-        if let Some(tokens @ 1..) = reported[key].as_u64() {
+    for (value, count) in counts {
+        if let Some(tokens @ 1..) = value.as_u64() {
             *count = tokens;
         }
     }

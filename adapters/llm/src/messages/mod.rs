@@ -3,12 +3,12 @@
 mod conversation;
 pub(crate) mod decode;
 mod thinking;
+mod tools;
 
 use crush_domain::model::provider::{Api, ProviderType};
 use crush_ports::model::ModelRequest;
 use reqwest::header::HeaderValue;
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use self::decode::EventDecoder;
 use self::thinking::Thinking;
@@ -21,18 +21,13 @@ use crate::target;
 const DEFAULT_MAX_TOKENS: u64 = 4096;
 /// The beta feature that lets a model with a thinking budget think between its tool calls.
 const INTERLEAVED_THINKING: &str = "interleaved-thinking-2025-05-14";
+/// The beta feature without which `thinking.block_binding` is refused.
+const BLOCK_BINDING: &str = "thinking-binding-controls-2026-08-01";
+/// The beta feature that lets a system message add a tool.
+const TOOL_CHANGES: &str = "mid-conversation-tool-changes-2026-07-01";
 /// The `provider_options` that this API uses.
 const KNOWN_OPTIONS: [&str; 5] =
     ["effort", "thinking", "thinking_display", "send_reasoning", "disable_parallel_tool_use"];
-
-#[derive(Serialize)]
-struct Tool<'a> {
-    name: &'a str,
-    description: &'a str,
-    input_schema: &'a Value,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    cache_control: Option<CacheControl>,
-}
 
 /// Writes `request` for the Messages API.
 pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, ProviderError> {
@@ -42,16 +37,17 @@ pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, ProviderE
     let mut headers = target::auth_headers(request.endpoint, Api::Messages)?;
     let path = path(request)?;
     let mut fields = fields(request, &thinking);
-    if thinking.budget().is_some() {
+    let betas = betas(request, &thinking);
+    if !betas.is_empty() {
         if request.endpoint.kind == ProviderType::Bedrock {
-            fields.set("anthropic_beta", json!([INTERLEAVED_THINKING]));
+            fields.set("anthropic_beta", betas);
         } else {
-            headers.insert("anthropic-beta", HeaderValue::from_static(INTERLEAVED_THINKING));
+            headers.insert("anthropic-beta", HeaderValue::try_from(betas.join(",")).expect("the names are ASCII"));
         }
     }
 
     let cache_marker = CacheControl::for_request(request);
-    let tools = tools(request, cache_marker);
+    let tools = tools::for_request(request, cache_marker);
     let system = body::system_text(request);
     let system_blocks = system.as_deref().map(|text| [conversation::system_block(text, cache_marker)]);
     let messages = conversation::messages(request, &thinking);
@@ -81,21 +77,20 @@ fn vertex_model_id(model: String) -> String {
     }
 }
 
-/// Returns the tools, with the cache marker on the last one.
-fn tools<'a>(request: &ModelRequest<'a>, cache_marker: Option<CacheControl>) -> Vec<Tool<'a>> {
-    let mut tools = Vec::with_capacity(request.tools.len());
-    for spec in request.tools {
-        tools.push(Tool {
-            name: &spec.name,
-            description: &spec.description,
-            input_schema: &spec.parameters,
-            cache_control: None,
-        });
+/// Returns the beta features that the request relies on.
+fn betas(request: &ModelRequest<'_>, thinking: &Thinking<'_>) -> Vec<&'static str> {
+    let mut betas = Vec::new();
+    if thinking.budget().is_some() {
+        betas.push(INTERLEAVED_THINKING);
     }
-    if let Some(last) = tools.last_mut() {
-        last.cache_control = cache_marker;
+    if thinking.drops_stale_blocks {
+        betas.push(BLOCK_BINDING);
     }
-    tools
+    // This is asked for from the first request on, so that the requests of a session stay alike.
+    if request.extensions.system_messages && !request.tools.is_empty() {
+        betas.push(TOOL_CHANGES);
+    }
+    betas
 }
 
 fn fields(request: &ModelRequest<'_>, thinking: &Thinking<'_>) -> Fields {

@@ -1,6 +1,7 @@
 //! Decides whether a request asks for thinking, and in which of the API's two ways: with a budget, or adaptively.
 
 use crush_domain::context::history::Entry;
+use crush_domain::model::family::Family;
 use crush_ports::model::ModelRequest;
 use serde_json::{Value, json};
 
@@ -8,10 +9,6 @@ use crate::body::provider_option;
 
 const DEFAULT_BUDGET: u64 = 2000;
 const MIN_BUDGET: u64 = 1024;
-/// The first version of Claude that can think adaptively.
-const ADAPTIVE_SINCE: (u8, u8) = (4, 6);
-/// The first version of Claude that takes neither a budget nor sampling settings.
-const ADAPTIVE_ONLY_SINCE: (u8, u8) = (4, 7);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
@@ -30,16 +27,17 @@ pub(super) struct Thinking<'a> {
     pub(super) sends_earlier_thinking: bool,
     /// Whether the request may hold `temperature` and the like, which the API refuses beside thinking.
     pub(super) allows_sampling: bool,
+    /// Whether the API is asked to drop earlier thinking that does not fit the conversation, rather than fail.
+    pub(super) drops_stale_blocks: bool,
     /// How the API should show the thinking, such as `summarized`.
     display: Option<&'a str>,
 }
 
 impl<'a> Thinking<'a> {
     pub(super) fn for_request(request: &ModelRequest<'a>) -> Self {
-        let version = claude_version(&request.model.id);
-        let supports_adaptive = version.is_none_or(|version| version >= ADAPTIVE_SINCE);
-        let is_adaptive_only =
-            version.is_some_and(|version| version >= ADAPTIVE_ONLY_SINCE) || request.model.id.contains("mythos");
+        let family = Family::of(&request.model.id);
+        let supports_adaptive = family.can_think_adaptively();
+        let is_adaptive_only = family.only_thinks_adaptively();
 
         let chosen_effort = provider_option(request, "effort").as_str().or(request.params.effort.as_deref());
         let effort = chosen_effort.filter(|effort| *effort != "none");
@@ -72,6 +70,7 @@ impl<'a> Thinking<'a> {
             effort,
             sends_earlier_thinking,
             allows_sampling: mode == Mode::Off && !is_adaptive_only,
+            drops_stale_blocks: request.extensions.block_binding && mode != Mode::Off,
             display: provider_option(request, "thinking_display").as_str().or(default_display),
         }
     }
@@ -93,6 +92,9 @@ impl<'a> Thinking<'a> {
         if let Some(display) = self.display {
             field["display"] = display.into();
         }
+        if self.drops_stale_blocks {
+            field["block_binding"] = json!({"prefix_mismatch_behavior": "drop_block"});
+        }
         Some(field)
     }
 }
@@ -109,13 +111,4 @@ fn first_reply_of_open_loop<'a>(history: &'a [Entry<'a>]) -> Option<&'a Entry<'a
 fn has_signed_thinking(entry: &Entry<'_>) -> bool {
     let Entry::Assistant(reply) = entry else { return false };
     reply.reasoning.iter().any(|block| block.signature.is_some())
-}
-
-/// Returns `(4, 5)` for `claude-opus-4-5-20251101`, and `None` for another maker's model.
-fn claude_version(id: &str) -> Option<(u8, u8)> {
-    let (_, name) = id.split_once("claude-")?;
-    let mut numbers = name.split(['-', '.', '@']).filter_map(|word| word.parse().ok());
-    let major = numbers.next()?;
-    let minor = numbers.next().unwrap_or(0);
-    Some((major, minor))
 }

@@ -1,11 +1,13 @@
 //! Writes the history as the input items of the Responses API, which borrow all their text from it.
 
-use crush_domain::context::history::{Content, Entry, Reply};
+use crush_domain::context::history::{Content, Entry, Reply, ReplyBlock};
+use crush_domain::model::family;
 use crush_domain::session::message::{Media, Reasoning, ReasoningSignature};
 use crush_ports::model::ModelRequest;
 use serde::Serialize;
 
 use super::decode::StoredReasoning;
+use super::tools::Tool;
 use crate::body::{self, IMAGE_INTRO, data_url};
 
 #[derive(Serialize)]
@@ -17,7 +19,7 @@ pub(super) enum Item<'a> {
         role: &'static str,
         content: &'a str,
         #[serde(skip_serializing_if = "Option::is_none")]
-        phase: Option<&'static str>,
+        phase: Option<&'a str>,
     },
     /// A message of several parts, from the user.
     #[serde(rename = "message")]
@@ -38,6 +40,11 @@ pub(super) enum Item<'a> {
     FunctionCallOutput {
         call_id: &'a str,
         output: &'a str,
+    },
+    /// Tools that the model has from here on, beside those at the top of the request.
+    AdditionalTools {
+        role: &'static str,
+        tools: Vec<Tool<'a>>,
     },
 }
 
@@ -76,7 +83,7 @@ pub(super) fn items<'a>(
     system: Option<&'a str>,
     system_role: &'static str,
 ) -> Vec<Item<'a>> {
-    let has_phases = has_phases(&request.model.id);
+    let needs_phases = family::needs_phases(&request.model.id);
     let mut items = Vec::new();
     if let Some(content) = system {
         items.push(Item::Text { role: system_role, content, phase: None });
@@ -86,7 +93,16 @@ pub(super) fn items<'a>(
     for (index, entry) in request.history.iter().enumerate() {
         match entry {
             Entry::User(content) => user_parts.extend(content.iter().map(Part::from_content)),
-            Entry::Assistant(reply) => push_reply(&mut items, reply, has_phases.then_some(phase(reply))),
+            Entry::Assistant(reply) => push_reply(&mut items, reply, needs_phases),
+            Entry::System(update) => {
+                if !update.tools.is_empty() {
+                    let tools = update.tools.iter().map(|definition| Tool::new(definition, request)).collect();
+                    items.push(Item::AdditionalTools { role: "developer", tools });
+                }
+                if !update.text.is_empty() {
+                    items.push(Item::Text { role: system_role, content: update.text, phase: None });
+                }
+            }
             Entry::Result(result) => {
                 items.push(Item::FunctionCallOutput { call_id: &result.call_id, output: &result.text });
                 if let Some(media) = result.image {
@@ -101,28 +117,25 @@ pub(super) fn items<'a>(
     items
 }
 
-/// Whether the model needs a `phase` on its earlier messages. From GPT-5.3 Codex on, a model takes what it said before
-/// a call for a final answer, unless that is labelled as commentary.
-fn has_phases(model: &str) -> bool {
-    model.starts_with("gpt-5.3-codex") || gpt_version(model).is_some_and(|version| version > 5.35)
-}
-
-/// Returns 5.4 for `gpt-5.4-mini`.
-fn gpt_version(model: &str) -> Option<f64> {
-    model.strip_prefix("gpt-")?.split('-').next()?.parse().ok()
-}
-
-fn phase(reply: &Reply<'_>) -> &'static str {
-    if reply.calls.is_empty() { "final_answer" } else { "commentary" }
-}
-
-fn push_reply<'a>(items: &mut Vec<Item<'a>>, reply: &'a Reply<'a>, phase: Option<&'static str>) {
-    items.extend(reply.reasoning.iter().copied().filter_map(reasoning_item));
-    if !reply.text.is_empty() {
-        items.push(Item::Text { role: "assistant", content: &reply.text, phase });
-    }
-    for call in &reply.calls {
-        items.push(Item::FunctionCall { call_id: &call.id, name: &call.name, arguments: call.input });
+/// Adds a reply's items in the order in which they came.
+fn push_reply<'a>(items: &mut Vec<Item<'a>>, reply: &'a Reply<'a>, needs_phases: bool) {
+    for block in reply.blocks() {
+        match block {
+            ReplyBlock::Reasoning(reasoning) => items.extend(reasoning_item(reasoning)),
+            ReplyBlock::Text { text, phase } => {
+                let phase = match phase {
+                    "" if !needs_phases => None,
+                    // Text that came without a label, as another model's does, is labelled by what followed it.
+                    "" if reply.calls.is_empty() => Some("final_answer"),
+                    "" => Some("commentary"),
+                    received => Some(received),
+                };
+                items.push(Item::Text { role: "assistant", content: text, phase });
+            }
+            ReplyBlock::Call(call) => {
+                items.push(Item::FunctionCall { call_id: &call.id, name: &call.name, arguments: call.input });
+            }
+        }
     }
 }
 

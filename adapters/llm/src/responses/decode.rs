@@ -53,6 +53,9 @@ impl Decoder for EventDecoder {
             "output_item.added" if event["item"]["type"] == "function_call" => {
                 reply.push_call(&call_without_arguments(index, &event["item"]))?;
             }
+            "output_item.added" if event["item"]["type"] == "message" => {
+                reply.start_text(str_of(&event["item"]["phase"]))
+            }
             "output_item.done" => self.finish_item(index, &event["item"], reply)?,
             "completed" | "done" | "incomplete" | "failed" => self.finish_response(&event["response"], reply)?,
             // A server that did not stream sends the response itself.
@@ -106,6 +109,7 @@ impl EventDecoder {
 fn add_item_content(index: Option<u64>, item: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
     match str_of(&item["type"]) {
         "message" => {
+            reply.start_text(str_of(&item["phase"]));
             for text in texts(&item["content"]) {
                 reply.push_text(text);
             }
@@ -138,5 +142,6 @@ fn parse_usage(usage: &Value) -> Usage {
     let cache_read = count(&usage["input_tokens_details"]["cached_tokens"]);
     let cache_write = count(&usage["input_tokens_details"]["cache_write_tokens"]);
     let input = count(&usage["input_tokens"]).saturating_sub(cache_read).saturating_sub(cache_write);
-    Usage { input, output: count(&usage["output_tokens"]), cache_read, cache_write, billed: None }
+    let cache_write_long = count(&usage["input_tokens_details"]["cache_write_tokens_details"]["ttl_12h_tokens"]);
+    Usage { input, output: count(&usage["output_tokens"]), cache_read, cache_write, cache_write_long, billed: None }
 }

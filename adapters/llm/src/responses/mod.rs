@@ -2,14 +2,16 @@
 
 mod conversation;
 pub(crate) mod decode;
+mod tools;
 
 use crush_domain::model::Model;
+use crush_domain::model::cache::Lifetime;
 use crush_domain::model::provider::Api;
 use crush_ports::model::ModelRequest;
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::decode::EventDecoder;
+use self::tools::Tool;
 use crate::body::{self, Fields, Prompt, provider_option};
 use crate::error::ProviderError;
 use crate::exchange::Exchange;
@@ -34,19 +36,10 @@ const FORWARDED_OPTIONS: [&str; 10] = [
 const TRANSLATED_OPTIONS: [&str; 6] =
     ["include", "logprobs", "reasoning_effort", "reasoning_summary", "strict_json_schema", "text_verbosity"];
 
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "function")]
-struct Tool<'a> {
-    name: &'a str,
-    description: &'a str,
-    parameters: &'a Value,
-    strict: bool,
-}
-
 /// Writes `request` for the Responses API.
 pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, ProviderError> {
     let is_reasoning_model = is_reasoning_model(request.model);
-    let tools = tools(request);
+    let tools: Vec<_> = request.tools.iter().map(|definition| Tool::new(definition, request)).collect();
     let system = body::system_text(request);
     let system_role = if is_reasoning_model { "developer" } else { "system" };
     let input = conversation::items(request, system.as_deref(), system_role);
@@ -66,14 +59,6 @@ fn is_reasoning_model(model: &Model) -> bool {
     is_in_reasoning_family && !id.contains("-chat")
 }
 
-fn tools<'a>(request: &ModelRequest<'a>) -> Vec<Tool<'a>> {
-    let strict = provider_option(request, "strict_json_schema") == true;
-    let specs = request.tools.iter();
-    specs
-        .map(|spec| Tool { name: &spec.name, description: &spec.description, parameters: &spec.parameters, strict })
-        .collect()
-}
-
 fn fields(request: &ModelRequest<'_>, is_reasoning_model: bool) -> Fields {
     body::warn_of_unused_options(request, |name| {
         FORWARDED_OPTIONS.contains(&name) || TRANSLATED_OPTIONS.contains(&name)
@@ -87,6 +72,12 @@ fn fields(request: &ModelRequest<'_>, is_reasoning_model: bool) -> Fields {
     }
     if !request.session.is_empty() && !request.one_off {
         fields.set("prompt_cache_key", request.session);
+    }
+    if request.extensions.cache_options && request.one_off {
+        // With no breakpoint of ours, nothing is written to a cache that no request would read.
+        fields.set("prompt_cache_options", json!({"mode": "explicit"}));
+    } else if request.extensions.cache_options && request.cache_lifetime == Lifetime::Long {
+        fields.set("prompt_cache_options", json!({"ttl": "12h"}));
     }
 
     // `include` lists the optional outputs that the response should have.

@@ -88,8 +88,8 @@ fn apply(db: &mut SqliteConnection, workspace: &Path, session: &str, change: &Ch
             let sql = "UPDATE sessions SET prompt_tokens = ?2, completion_tokens = ?3 WHERE id = ?1";
             execute(db, sql, &[id, Integer(to_column(*prompt)), Integer(to_column(*completion))])?;
         }
-        Change::Cost(cost) => {
-            execute(db, "UPDATE sessions SET cost = cost + ?2 WHERE id = ?1", &[id, Real(billable(*cost))])?;
+        Change::Request(request) => {
+            execute(db, "UPDATE sessions SET cost = cost + ?2 WHERE id = ?1", &[id, Real(billable(request.cost))])?;
         }
         Change::TotalCost(cost) => {
             execute(db, "UPDATE sessions SET cost = ?2 WHERE id = ?1", &[id, Real(billable(*cost))])?;

@@ -1,13 +1,14 @@
-//! What a session's next request depends on besides its messages: pruning, a pending summary and the prompt prefix.
+//! What a session's next request depends on besides its messages: pruning, a pending summary and loaded tools.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crush_domain::context::compaction;
-use crush_domain::context::history::Refused;
+use crush_domain::context::{compaction, prefix};
+use crush_domain::model::ModelRef;
 use crush_domain::model::window::Window;
 use crush_domain::session::message::Message;
+use crush_domain::session::sent::{Refused, Section};
 use crush_domain::tool::deferral;
 use crush_domain::turn::SummaryProgress;
 use futures_util::FutureExt;
@@ -19,12 +20,12 @@ pub(crate) struct ContextState {
     /// Tool output before this position in the conversation is sent as a placeholder.
     pruned_to: usize,
     pending_summary: Option<PendingSummary>,
-    /// What the provider has rejected in this conversation, and is therefore left out.
-    refused: Refused,
+    /// What a model's provider has rejected in this conversation, and is therefore left out for that model.
+    refused: Option<(ModelRef, Refused)>,
     /// The deferred tools that the model has loaded with `tool_search`.
     loaded_tools: HashSet<String>,
-    /// The system prompt is composed once for a window, so that it is the same to the byte in every request.
-    system_prompt: Option<(Window, Arc<str>)>,
+    /// The skills and the context files, as they were read and cut to fit a window.
+    project_sections: Option<(Window, Vec<Section>)>,
     /// The folders whose instructions the model has been given.
     visited_folders: HashSet<PathBuf>,
     /// The signatures of the failed commands that have been looked up in earlier sessions.
@@ -73,26 +74,29 @@ impl ContextState {
         }
     }
 
-    pub(crate) fn refused(&self) -> Refused {
-        self.refused
+    pub(crate) fn refused(&self, model: &ModelRef) -> Refused {
+        match &self.refused {
+            Some((refused_by, refused)) if refused_by == model => refused.clone(),
+            _ => Refused::default(),
+        }
     }
 
-    pub(crate) fn set_refused(&mut self, refused: Refused) {
-        self.refused = refused;
+    pub(crate) fn set_refused(&mut self, model: ModelRef, refused: Refused) {
+        self.refused = Some((model, refused));
     }
 
     pub(crate) fn has_loaded_tool(&self, name: &str) -> bool {
         self.loaded_tools.contains(name)
     }
 
-    /// Returns the system prompt that was composed for this window, if there is one.
-    pub(crate) fn system_prompt(&self, window: Window) -> Option<Arc<str>> {
-        let (composed_for, prompt) = self.system_prompt.as_ref()?;
-        if *composed_for == window { Some(prompt.clone()) } else { None }
+    /// Returns the sections that were made for this window, if there are any.
+    pub(crate) fn project_sections(&self, window: Window) -> Option<Vec<Section>> {
+        let (made_for, sections) = self.project_sections.as_ref()?;
+        if *made_for == window { Some(sections.clone()) } else { None }
     }
 
-    pub(crate) fn set_system_prompt(&mut self, window: Window, prompt: Arc<str>) {
-        self.system_prompt = Some((window, prompt));
+    pub(crate) fn set_project_sections(&mut self, window: Window, sections: Vec<Section>) {
+        self.project_sections = Some((window, sections));
     }
 
     /// Records a visit to a folder, and returns whether it is the first.
@@ -113,22 +117,26 @@ impl ContextState {
     /// Takes from stored messages what they record about the context.
     pub(super) fn restore_from(&mut self, messages: &[Arc<Message>]) {
         self.pruned_to = compaction::last_pruned(messages);
+        self.refused = prefix::last_refused(messages);
         self.loaded_tools = messages.iter().flat_map(|message| deferral::loaded_by(message)).collect();
     }
 
     /// Forgets what counts positions in the conversation or stands for earlier messages, as after an undo.
     pub(super) fn forget_positions(&mut self) {
         self.pending_summary = None;
-        self.refused = Refused::default();
         self.visited_folders.clear();
         self.recalled_failures.clear();
     }
 
     pub(super) fn message_added(&mut self, message: &Message) {
+        if let Some((model, sent)) = message.model.as_ref().zip(message.sent()) {
+            self.refused = Some((model.clone(), sent.refused.clone()));
+        }
         self.loaded_tools.extend(deferral::loaded_by(message));
     }
 
     pub(super) fn summary_adopted(&mut self) {
+        self.project_sections = None;
         self.visited_folders.clear();
         self.pending_summary = None;
     }

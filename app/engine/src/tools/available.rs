@@ -50,6 +50,18 @@ impl<'a> AvailableTools<'a> {
         deferred
     }
 
+    /// The tools that a search for `query` looks through. Besides the deferred ones, those are the servers' tools and
+    /// any that it names, because a tool that came late is missing from the session's prefix.
+    pub(crate) fn searchable(&self, query: &str) -> Vec<Deferred<'_>> {
+        let mut searchable = Vec::new();
+        for Entry { spec, server, is_deferred } in self.entries() {
+            if is_deferred || !server.is_empty() || query.split([' ', ',']).any(|word| word == spec.name) {
+                searchable.push(Deferred { name: &spec.name, description: &spec.description, server });
+            }
+        }
+        searchable
+    }
+
     /// The tools to describe in a request. They are sorted by name, so that every request lists them alike.
     pub(crate) fn described(&self, is_loaded: impl Fn(&str) -> bool) -> Vec<ToolSpec> {
         let mut specs = Vec::new();

@@ -52,7 +52,7 @@ impl Invocation for SearchCall {
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let available = self.tools.for_main_agent(&context.settings, context.window, context.caller.is_attended());
-        let found = deferral::search(&self.query, &available.deferred());
+        let found = deferral::search(&self.query, &available.searchable(&self.query));
         // The stored metadata is what loads the tools, so they stay loaded when the session is read again.
         let metadata = json!({"tools": found.iter().map(|tool| tool.name).collect::<Vec<_>>()});
         if found.is_empty() {

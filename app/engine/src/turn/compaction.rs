@@ -92,8 +92,8 @@ impl Compactor {
             return Ok(());
         }
         let Some(model) = self.model.resolve().await? else { return Ok(()) };
-        let (message, cost) = match self.writer.write_now(model, focus).await? {
-            SummaryResult::Written { message, cost } => (*message, cost),
+        let (message, request) = match self.writer.write_now(model, focus).await? {
+            SummaryResult::Written { message, request } => (*message, request),
             SummaryResult::TurnEnds(outcome) => {
                 turn.end(outcome);
                 return Ok(());
@@ -102,7 +102,7 @@ impl Compactor {
         let window = self.model.window()?;
         let kept_from = self.state.session().state().conversation().kept_from(window);
         let mut changes = self.summary_changes(message, kept_from, window).await;
-        changes.push(cost);
+        changes.push(request);
         turn.summarized();
         self.state.commit(changes).await
     }
@@ -132,7 +132,7 @@ impl Compactor {
         let mut messages = self.state.session().state().history.messages().to_vec();
         messages.push(summary.clone());
         let conversation = Conversation { messages: &messages, summary: Some(&id), pruned_to };
-        let prompt_tokens = self.prompt.prefix(window).tokens() + conversation.tokens();
+        let prompt_tokens = self.prompt.wanted(window).tokens() + conversation.tokens();
         vec![Change::Message(summary), Change::Summary(id), Change::Tokens { prompt: prompt_tokens, completion: 0 }]
     }
 

@@ -13,6 +13,7 @@ mod hooks;
 mod model;
 mod model_call;
 mod model_repair;
+mod next_step;
 mod prompt;
 mod provider_errors;
 mod reply;

@@ -26,7 +26,7 @@ impl TurnModel {
     }
 
     pub(super) fn window(&self) -> Result<Window, Failure> {
-        Ok(Window(self.current()?.context_window))
+        Ok(self.current()?.window())
     }
 
     /// Whether the session's model has not been found to reject tools.

@@ -8,22 +8,25 @@ use crush_domain::context::history::Entry;
 use crush_domain::context::tokens;
 use crush_domain::failure::Failure;
 use crush_domain::model::GenerationParams;
+use crush_domain::model::cache::Lifetime;
 use crush_domain::model::cost::Usage;
+use crush_domain::model::family::Extensions;
 use crush_domain::model::retry::{Recovery, RecoveryStep, Reduction};
 use crush_domain::session::message::{Finish, FinishReason, Message};
+use crush_domain::session::request::{Purpose, RequestRecord};
+use crush_domain::session::sent::{Block, ToolDefinition};
 use crush_domain::turn::Outcome;
 use crush_ports::clock::Clock;
 use crush_ports::model::{ModelError, ModelRequest};
 use crush_ports::protocol::Activity;
 use crush_ports::store::{Change, SessionStore};
-use crush_ports::tool::ToolSpec;
 
 use super::model_repair::ModelRepair;
 use super::prompt::PromptBuilder;
 use super::provider_errors::explain;
 use super::spending::Spending;
 use super::state::TurnState;
-use super::stream::ReplyStream;
+use super::stream::{ReplyStream, StreamFacts};
 use super::title::TitleWriter;
 use crate::models::ResolvedModel;
 use crate::services::Services;
@@ -36,7 +39,7 @@ pub(super) trait Question: Send + Sync {
     fn content<'a>(&'a self, model: &'a ResolvedModel) -> RequestContent<'a>;
 
     /// The ways in which the request could be made smaller or simpler, should the provider refuse it.
-    fn possible_reductions(&self, model: &ResolvedModel) -> Vec<Reduction>;
+    fn possible_reductions(&self, error: &ModelError, model: &ResolvedModel) -> Vec<Reduction>;
 
     /// Applies one of those to the next attempt.
     async fn reduce(&mut self, reduction: Reduction, error: &ModelError, model: &ResolvedModel);
@@ -47,17 +50,20 @@ pub(super) trait Question: Send + Sync {
 
 pub(super) struct RequestContent<'a> {
     pub system: String,
-    pub tools: &'a [ToolSpec],
+    pub tools: &'a [ToolDefinition],
+    pub deferred_tools: &'a [ToolDefinition],
     pub history: Vec<Entry<'a>>,
-    pub max_tokens: Option<u64>,
+    pub params: GenerationParams,
+    pub cache_lifetime: Lifetime,
+    pub extensions: Extensions,
 }
 
 /// A request in progress, with the model that it goes to and the reply that it fills.
 pub(super) struct Exchange {
     pub model: ResolvedModel,
     pub draft: Draft,
-    /// The counts that the latest attempt has reported, if it has not been charged yet.
-    usage: Option<Usage>,
+    /// What the latest attempt has reported. Its usage is taken when it is charged.
+    facts: StreamFacts,
     /// The costs of the attempts that gave no reply. They are stored when the loop ends.
     wasted_costs: Vec<Change>,
 }
@@ -66,6 +72,8 @@ pub(super) struct Exchange {
 pub(super) struct Reply {
     pub message: Message,
     pub usage: Option<Usage>,
+    /// The order of the reply's blocks, if it is not the usual one.
+    pub blocks: Vec<Block>,
 }
 
 /// Why a request gave no reply.
@@ -113,7 +121,7 @@ impl ModelCall {
     /// Prepares a request to `model`, whose reply fills `blank`.
     pub(super) fn begin(&self, model: ResolvedModel, blank: Message) -> Exchange {
         let draft = Draft::new(self.state.session().clone(), self.store.clone(), self.clock.clone(), blank);
-        Exchange { model, draft, usage: None, wasted_costs: Vec::new() }
+        Exchange { model, draft, facts: StreamFacts::default(), wasted_costs: Vec::new() }
     }
 
     /// Gets the model's reply to a question. Afterwards, `exchange` may name another model than before.
@@ -137,8 +145,9 @@ impl ModelCall {
         if message.tool_calls().next().is_some() {
             reason = FinishReason::ToolUse;
         }
-        message.finish = Some(Finish::new(reason, self.clock.now()));
-        Ok(Reply { message, usage: exchange.usage.take() })
+        let StreamFacts { usage, order, refusal } = std::mem::take(&mut exchange.facts);
+        message.finish = Some(Finish { message: refusal, ..Finish::new(reason, self.clock.now()) });
+        Ok(Reply { message, usage, blocks: order.finish() })
     }
 
     /// Stores what there is of a reply that will not be finished, and returns how the turn ends because of that.
@@ -179,24 +188,28 @@ impl ModelCall {
     }
 
     async fn attempt(&self, exchange: &mut Exchange, question: &dyn Question) -> Result<FinishReason, ModelError> {
-        let Exchange { model, draft, usage, .. } = exchange;
+        let Exchange { model, draft, facts, .. } = exchange;
         let session = self.state.session();
         draft.restart();
+        *facts = StreamFacts::default();
         session.set_activity(if draft.is_summary() { Activity::Summarizing } else { Activity::AskingModel });
         let content = question.content(model);
         let request = ModelRequest {
             endpoint: &model.endpoint,
             model: &model.model,
-            params: &GenerationParams { max_tokens: content.max_tokens, ..model.params.clone() },
+            params: &content.params,
             system: &content.system,
             tools: content.tools,
+            deferred_tools: content.deferred_tools,
             history: &content.history,
             session: &session.id().hash(),
             one_off: draft.is_summary(),
+            cache_lifetime: content.cache_lifetime,
+            extensions: content.extensions,
         };
         let stream = self.stream.open(&request).await?;
         self.titles.start_if_needed(&model.name);
-        self.stream.read(stream, draft, usage).await
+        self.stream.read(stream, draft, facts).await
     }
 
     /// Takes the steps that `recovery` names until one makes another attempt worthwhile, or fails if none does.
@@ -207,7 +220,7 @@ impl ModelCall {
         exchange: &mut Exchange,
         question: &mut dyn Question,
     ) -> Result<(), RequestError> {
-        let reductions = question.possible_reductions(&exchange.model);
+        let reductions = question.possible_reductions(&error, &exchange.model);
         loop {
             let has_helped = match recovery.next_step(error.kind, error.retry_after, &reductions, random_fraction()) {
                 RecoveryStep::RefreshKey => self.repair.refresh_key(&mut exchange.model).await,
@@ -255,9 +268,10 @@ impl ModelCall {
 
     /// A provider bills a request that was cut or cancelled, so it is charged for what it had reported.
     fn charge_failed_attempt(&self, exchange: &mut Exchange) {
-        if let Some(usage) = exchange.usage.take() {
+        if let Some(usage) = exchange.facts.usage.take() {
             self.spending.count_tokens(usage);
-            exchange.wasted_costs.push(self.spending.charge(&exchange.model, Some(usage)));
+            let record = RequestRecord::new(self.clock.now(), exchange.model.name.clone(), Purpose::FailedAttempt);
+            exchange.wasted_costs.push(self.spending.charge(&exchange.model, Some(usage), record));
             return;
         }
         let partial = exchange.draft.message();

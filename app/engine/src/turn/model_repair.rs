@@ -100,7 +100,10 @@ impl ModelRepair {
     /// Records the smaller window that an overflow has revealed, and returns whether it revealed one.
     pub(super) async fn record_window(&self, model: &ResolvedModel, error: &ModelError, request_tokens: u64) -> bool {
         let request_tokens = if error.status == Some(PAYLOAD_TOO_LARGE) { 0 } else { request_tokens };
-        let Some(Window(real)) = model.window().after_overflow(&error.message, request_tokens) else { return false };
+        let Some(Window(real)) = Window(model.model.context_window).after_overflow(&error.message, request_tokens)
+        else {
+            return false;
+        };
         self.state.visible_session().notice(format!(
             "{} takes only about {real} tokens. That holds for a week, or until you remove windows.json from the \
              state folder.",

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use crush_domain::context::compaction::{self, Breakdown, Conversation};
+use crush_domain::context::prefix::Wanted;
 use crush_domain::context::system_prompt;
 use crush_domain::context::tokens;
 use crush_domain::failure::Failure;
-use crush_domain::model::cost::estimate_tokens;
+use crush_domain::model::Model;
 use crush_domain::model::window::Window;
-use crush_domain::permission::plan;
 use crush_domain::session::message::Message;
+use crush_domain::session::sent::{Section, ToolDefinition};
 use crush_domain::settings::Settings;
 use crush_domain::text;
 use crush_domain::tool::builtin;
@@ -22,29 +23,9 @@ use crush_ports::tool::ToolSpec;
 use super::model::TurnModel;
 use super::state::TurnState;
 use crate::services::Services;
+use crate::tools::available::AvailableTools;
 use crate::tools::registry::ToolRegistry;
 use crate::tools::subagents;
-
-/// What a model is told before the conversation.
-pub(super) struct PromptPrefix {
-    pub system: String,
-    pub tools: Vec<ToolSpec>,
-}
-
-impl PromptPrefix {
-    /// The estimated tokens of each part, with its label.
-    fn parts(&self) -> [(&'static str, u64); 2] {
-        let tool_bytes = self.tools.iter().map(|tool| tool.description.len() + tool.parameters.to_string().len()).sum();
-        [
-            ("Instructions and context files", estimate_tokens(self.system.len())),
-            ("Tool definitions", estimate_tokens(tool_bytes)),
-        ]
-    }
-
-    pub(super) fn tokens(&self) -> u64 {
-        self.parts().iter().map(|(_, tokens)| tokens).sum()
-    }
-}
 
 #[derive(Clone)]
 pub(super) struct PromptBuilder {
@@ -68,33 +49,61 @@ impl PromptBuilder {
         }
     }
 
-    pub(super) fn prefix(&self, window: Window) -> PromptPrefix {
+    /// What the model should know now. The request that is planned from this appends whatever it has not been told.
+    pub(super) fn wanted(&self, window: Window) -> Wanted {
         let settings = self.state.settings();
-        let mut system = self.instructions(&settings, window);
+        let mut sections = self.instructions(&settings, window);
+        let mut loadable = Vec::new();
         let mut tools = match self.state.subagent() {
             Some(subagent) if !subagent.inherits_tools() => self.tools.for_subagent(subagent, &settings),
             _ => {
-                let can_ask_user = self.state.client().behavior().can_answer_questions;
-                let available = self.tools.for_main_agent(&settings, window, can_ask_user);
-                system += &text::clip_middle(available.server_instructions(), window.instruction_bytes() / 2);
+                let available = self.available_tools(&settings, window);
+                let from_servers = text::clip_middle(available.server_instructions(), window.instruction_bytes() / 2);
+                sections.push(Section::new(system_prompt::SERVERS, from_servers));
+                loadable = available.deferred().iter().map(|tool| tool.name.to_owned()).collect();
                 available.described(|name| self.is_tool_loaded(name))
             }
         };
 
-        let is_planning = self.state.client().mode().plan;
-        let takes_patches = self.model.current().is_ok_and(|model| patch::suits_model(&model.id));
-        tools.retain(|tool| {
-            let is_unsuited_patch = tool.name == builtin::PATCH && !takes_patches;
-            let is_writer_while_planning = is_planning && builtin::writes_files(&tool.name);
-            self.state.has_tool(&tool.name) && !is_unsuited_patch && !is_writer_while_planning
-        });
+        let model_id = self.model.current().map(|model| model.id).unwrap_or_default();
+        loadable.retain(|name| self.state.has_tool(name));
+        tools.retain(|tool| self.suits(&tool.name, &model_id));
         for tool in &mut tools {
             self.adapt_to_settings(tool, &settings);
         }
-        if is_planning && self.state.subagent().is_none() {
-            system += plan::INSTRUCTIONS;
+        if tools.iter().any(|tool| tool.name == "bash") {
+            sections
+                .push(Section::new("the instructions on attribution", settings.attribution.instructions(&model_id)));
         }
-        PromptPrefix { system, tools }
+        Wanted {
+            sections,
+            tools: tools.into_iter().map(ToolSpec::into_definition).collect(),
+            loadable,
+            // A sub-agent has its own task, and plan mode's rules hold for it without its being told.
+            is_planning: self.state.client().mode().plan && self.state.subagent().is_none(),
+            window: window.0,
+            ..Wanted::default()
+        }
+    }
+
+    /// Every tool that this agent could load, whether or not it is described already.
+    pub(super) fn all_tools(&self, model: &Model) -> Vec<ToolDefinition> {
+        let settings = self.state.settings();
+        let mut tools = self.available_tools(&settings, model.window()).described(|_| true);
+        tools.retain(|tool| self.suits(&tool.name, &model.id));
+        for tool in &mut tools {
+            self.adapt_to_settings(tool, &settings);
+        }
+        tools.into_iter().map(ToolSpec::into_definition).collect()
+    }
+
+    fn available_tools<'a>(&'a self, settings: &'a Settings, window: Window) -> AvailableTools<'a> {
+        self.tools.for_main_agent(settings, window, self.state.client().behavior().can_answer_questions)
+    }
+
+    /// Whether this agent has the tool, and its model was trained on it.
+    fn suits(&self, tool: &str, model_id: &str) -> bool {
+        self.state.has_tool(tool) && (tool != builtin::PATCH || patch::suits_model(model_id))
     }
 
     /// The conversation as the next request holds it, with placeholders for the tool output that has been pruned.
@@ -116,39 +125,40 @@ impl PromptBuilder {
         // The provider's count already reflects the pruning that had been done by then.
         let counted_to = if session.context_tokens() == 0 { 0 } else { compaction::last_pruned(&messages) };
         let conversation = Conversation { messages: &messages, summary: session.summary.as_ref(), pruned_to };
-        let unpruned = tokens::context_tokens(&session, &messages, || self.prefix(window).tokens());
+        let unpruned = tokens::context_tokens(&session, &messages, || self.wanted(window).tokens());
         unpruned.saturating_sub(conversation.savings(counted_to..pruned_to))
     }
 
     /// What fills the context, for the user to see.
     pub(super) fn breakdown(&self) -> Result<Breakdown, Failure> {
         let window = self.model.window()?;
-        let prefix = self.prefix(window).parts();
+        let prefix = self.wanted(window).parts();
         let used = self.context_tokens(window);
         Ok(self.state.session().state().conversation().breakdown(prefix, window, used))
     }
 
-    fn instructions(&self, settings: &Settings, window: Window) -> String {
-        let Some(subagent) = self.state.subagent() else {
-            return settings.prompt_overrides.frame(&self.project_prompt(settings, window));
-        };
-        // The user's own sub-agents are told of the project as the main agent is. The built-in ones need less.
-        if subagent.definition.is_some() {
-            return format!("{}\n{}", subagent.instructions, self.project_prompt(settings, window));
+    fn instructions(&self, settings: &Settings, window: Window) -> Vec<Section> {
+        let subagent = self.state.subagent();
+        let mut sections = Vec::new();
+        if let Some(subagent) = subagent {
+            sections.push(system_prompt::general_instructions(&subagent.instructions));
         }
-        format!("{}\n{}", subagent.instructions, system_prompt::environment(settings.for_prompt(), &self.clock.today()))
+        // The user's own sub-agents are told of the project as the main agent is. The built-in ones need less.
+        if subagent.is_none_or(|subagent| subagent.definition.is_some()) {
+            sections.extend(self.project_sections(settings, window));
+        }
+        sections.extend(system_prompt::environment(settings.for_prompt(), &self.clock.today()));
+        if subagent.is_some() { sections } else { settings.prompt_overrides.frame(sections) }
     }
 
-    /// The part of the system prompt with the date and the context files. It is kept, so that providers' caches hit.
-    fn project_prompt(&self, settings: &Settings, window: Window) -> Arc<str> {
-        if let Some(kept) = self.state.session().state().context.system_prompt(window) {
+    /// The skills and the context files. They are read once, since the model knows of its own edits to them.
+    fn project_sections(&self, settings: &Settings, window: Window) -> Vec<Section> {
+        if let Some(kept) = self.state.session().state().context.project_sections(window) {
             return kept;
         }
-        let files = self.context_files.context_files();
-        let prompt: Arc<str> =
-            system_prompt::compose(settings.for_prompt(), &files, &self.clock.today(), window).into();
-        self.state.session().state().context.set_system_prompt(window, prompt.clone());
-        prompt
+        let sections = system_prompt::project(settings.for_prompt(), &self.context_files.context_files(), window);
+        self.state.session().state().context.set_project_sections(window, sections.clone());
+        sections
     }
 
     /// Once anything has left the context, the model gets `recall` without having to load it.

@@ -37,9 +37,13 @@ fn problem_and_hint(kind: ErrorKind, model: &ResolvedModel) -> (&'static str, St
         ErrorKind::ContextOverflow => {
             ("says that the request does not fit the model's window", "start a new session, or switch model".into())
         }
-        ErrorKind::ImageRejected | ErrorKind::ReasoningRejected | ErrorKind::ToolsRejected | ErrorKind::Rejected => {
-            ("refused the request", "check the model's settings, or switch model".into())
-        }
+        ErrorKind::ImageRejected
+        | ErrorKind::ReasoningRejected
+        | ErrorKind::ToolsRejected
+        | ErrorKind::OneToolRejected
+        | ErrorKind::ExtensionRejected
+        | ErrorKind::RoleOrderRejected
+        | ErrorKind::Rejected => ("refused the request", "check the model's settings, or switch model".into()),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crush_domain::context::caching;
 use crush_domain::failure::Failure;
 use crush_domain::session::message::Role;
 use crush_domain::turn::{Outcome, Step, SummaryProgress, Turn, TurnInputs};
@@ -108,7 +109,9 @@ impl TurnRunner {
         let client = self.state.client();
         let behavior = client.behavior();
         let settings = self.state.settings();
-        let window = self.model.window()?;
+        let model = self.model.current()?;
+        let window = model.window();
+        let now = self.state.session().now();
         let context_tokens = self.prompt.context_tokens(window);
         let lacks_required_tools = behavior.requires_capable_model
             && !self.model.takes_tools()
@@ -118,6 +121,7 @@ impl TurnRunner {
 
         let session = self.state.session().state();
         let last_role = session.history.messages().last().map(|message| message.role);
+        let cache_prices = || caching::prices(&model, session.history.messages(), context_tokens, now);
         Ok(TurnInputs {
             cancelled: self.state.cancel_token().is_cancelled(),
             prompts_waiting: !session.queue.is_empty(),
@@ -129,7 +133,7 @@ impl TurnRunner {
             auto_summarize: settings.auto_summarize,
             has_history: session.history.context_has_steps(),
             has_new_steps: session.history.has_new_steps(),
-            prunable_up_to: session.conversation().next_prune(window, context_tokens),
+            prunable_up_to: session.conversation().next_prune(window, context_tokens, cache_prices),
             pending_summary: session.context.summary_progress(),
             may_exit_soon: behavior.exits_after_turn && last_role != Some(Role::Tool),
             lacks_required_tools,

@@ -6,8 +6,10 @@ use std::time::Duration;
 use crush_domain::context::history::{Content, Entry};
 use crush_domain::failure::Failure;
 use crush_domain::model::GenerationParams;
+use crush_domain::model::cache::Lifetime;
 use crush_domain::model::cost::Usage;
-use crush_domain::session::message::Delta;
+use crush_domain::session::message::{Delta, FinishReason};
+use crush_domain::session::request::{Purpose, RequestRecord};
 use crush_ports::model::{ModelError, ModelEvent, ModelProvider, ModelRequest};
 use futures_util::StreamExt;
 use tokio::time::timeout;
@@ -23,6 +25,13 @@ pub(super) struct TextRequest<'a> {
     pub params: GenerationParams,
     pub instructions: &'a str,
     pub text: &'a str,
+    pub purpose: Purpose,
+}
+
+/// The model's answer to a [`TextRequest`].
+pub(super) struct TextAnswer {
+    pub text: String,
+    pub reason: FinishReason,
 }
 
 #[derive(Clone)]
@@ -43,25 +52,29 @@ impl SideRequests {
         &self,
         request: TextRequest<'_>,
         cancel: &CancellationToken,
-    ) -> Result<Option<String>, Failure> {
+    ) -> Result<Option<TextAnswer>, Failure> {
+        let record = RequestRecord::new(self.state.session().now(), request.model.name.clone(), request.purpose);
         let mut usage = None;
         let answer = cancel.run_until_cancelled(self.read_answer(&request, &mut usage)).await;
         if usage.is_some() {
-            self.state.session().commit(vec![self.spending.charge(request.model, usage)]).await?;
+            self.state.session().commit(vec![self.spending.charge(request.model, usage, record)]).await?;
         }
         answer.transpose()
     }
 
-    async fn read_answer(&self, request: &TextRequest<'_>, usage: &mut Option<Usage>) -> Result<String, Failure> {
+    async fn read_answer(&self, request: &TextRequest<'_>, usage: &mut Option<Usage>) -> Result<TextAnswer, Failure> {
         let request = ModelRequest {
             endpoint: &request.model.endpoint,
             model: &request.model.model,
             params: &request.params,
             system: request.instructions,
             tools: &[],
+            deferred_tools: &[],
             history: &[Entry::User(vec![Content::Text(request.text.into())])],
             session: &self.state.session().id().hash(),
             one_off: true,
+            cache_lifetime: Lifetime::Short,
+            extensions: self.state.extensions_for_one_off(request.model),
         };
         let idle_timeout = self.state.settings().idle_timeout;
         let mut stream = within(idle_timeout, self.provider.stream(&request)).await?.map_err(to_failure)?;
@@ -70,9 +83,9 @@ impl SideRequests {
             match event.map_err(to_failure)? {
                 ModelEvent::Delta(Delta::Text(more)) => answer.push_str(&more),
                 ModelEvent::Usage(so_far) => *usage = Some(so_far),
-                ModelEvent::Finished { usage: total, .. } => {
+                ModelEvent::Finished { reason, usage: total } => {
                     *usage = total.or(*usage);
-                    return Ok(answer);
+                    return Ok(TextAnswer { text: answer, reason });
                 }
                 _ => {}
             }

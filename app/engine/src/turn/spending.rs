@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crush_domain::failure::Failure;
 use crush_domain::model::cost::Usage;
+use crush_domain::session::request::RequestRecord;
 use crush_domain::turn::limits::Spent;
 use crush_ports::protocol::SessionEvent;
 use crush_ports::store::Change;
@@ -42,14 +43,18 @@ impl Spending {
         self.update(|spent| spent.unreported_cost += estimate.cost(&model.model));
     }
 
-    /// Counts the cost of a request, and returns the change that stores it.
-    pub(super) fn charge(&self, model: &ResolvedModel, usage: Option<Usage>) -> Change {
-        let cost = match usage {
-            Some(usage) if !model.is_flat_rate => usage.cost(&model.model),
-            _ => 0.0,
-        };
-        self.update(|spent| spent.add_cost(cost));
-        Change::Cost(cost)
+    /// Counts the cost of a request, and returns the change that stores its record.
+    pub(super) fn charge(&self, model: &ResolvedModel, usage: Option<Usage>, mut record: RequestRecord) -> Change {
+        record.usage = usage;
+        if self.state.subagent().is_some() {
+            record.subagent = Some(self.state.session().id().clone());
+        }
+        match usage {
+            Some(usage) if !model.is_flat_rate => record.cost = usage.cost(&model.model),
+            _ => record.miss_price = 0.0,
+        }
+        self.update(|spent| spent.add_cost(record.cost));
+        Change::Request(Box::new(record))
     }
 
     fn update(&self, change: impl FnOnce(&mut Spent)) {

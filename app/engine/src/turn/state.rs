@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crush_domain::extension::subagent::{self, SubagentSpec};
 use crush_domain::failure::Failure;
+use crush_domain::model::family::Extensions;
 use crush_domain::permission::Rule;
 use crush_domain::settings::Settings;
 use crush_domain::tool::builtin;
@@ -17,6 +18,7 @@ use tokio::sync::{Mutex, MutexGuard};
 use tokio_util::sync::CancellationToken;
 
 use crate::client::ClientContext;
+use crate::models::ResolvedModel;
 use crate::session::active::ActiveSession;
 use crate::tools::{recall, registry};
 
@@ -130,10 +132,10 @@ impl TurnState {
         grants
     }
 
-    /// Stores a step. A sub-agent's cost is added to its parent's too.
+    /// Stores a step. A sub-agent's requests are added to its parent's too.
     pub(super) async fn commit(&self, changes: Vec<Change>) -> Result<(), Failure> {
         let Some(subagent) = &self.subagent else { return self.session.commit(changes).await };
-        let costs: Vec<_> = changes.iter().filter(|change| matches!(change, Change::Cost(_))).cloned().collect();
+        let costs: Vec<_> = changes.iter().filter(|change| matches!(change, Change::Request(_))).cloned().collect();
         self.session.commit(changes).await?;
         let steps = subagent::steps(self.session.state().history.messages().iter().map(|message| &**message));
         subagent.progress.report(steps.iter().map(|step| format!("{step}\n")).collect());
@@ -141,6 +143,13 @@ impl TurnState {
             return Ok(());
         }
         subagent.parent.commit(costs).await
+    }
+
+    /// The extensions for a request that stands alone. Only the one that saves writing a cache is of use to it.
+    pub(super) fn extensions_for_one_off(&self, model: &ResolvedModel) -> Extensions {
+        let is_refused = self.session.state().context.refused(&model.name).extensions;
+        let cache_options = !is_refused && Extensions::of(&model.endpoint, &model.model.id).cache_options;
+        Extensions { cache_options, ..Extensions::default() }
     }
 
     /// A context for running a command that is not a call of the model's.

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use crush_domain::model::cost::Usage;
 use crush_domain::model::retry::ErrorKind;
-use crush_domain::session::message::FinishReason;
+use crush_domain::session::message::{Delta, FinishReason};
+use crush_domain::session::sent::{Block, BlockOrder};
 use crush_ports::model::{ModelError, ModelEvent, ModelProvider, ModelRequest, ModelStream};
 use crush_ports::protocol::Activity;
 use futures_util::StreamExt;
@@ -16,6 +17,16 @@ use crate::session::draft::Draft;
 
 /// The text so far is stored this long after it arrives, so a crash loses no more than that.
 const SAVE_AFTER: Duration = Duration::from_secs(2);
+
+/// What a stream has told besides the reply's parts.
+#[derive(Default)]
+pub(super) struct StreamFacts {
+    /// The latest counts, which are owed even if the stream is cut.
+    pub usage: Option<Usage>,
+    pub order: BlockOrder,
+    /// The provider's reason for refusing to go on, if it gave one.
+    pub refusal: String,
+}
 
 #[derive(Clone)]
 pub(super) struct ReplyStream {
@@ -34,12 +45,12 @@ impl ReplyStream {
         timeout(idle_timeout, self.provider.stream(request)).await.map_err(|_| stalled(idle_timeout))?
     }
 
-    /// Reads the reply to its end. `usage` always holds the latest counts, which are owed even if the stream is cut.
+    /// Reads the reply to its end.
     pub(super) async fn read(
         &self,
         mut stream: ModelStream,
         draft: &Draft,
-        usage: &mut Option<Usage>,
+        facts: &mut StreamFacts,
     ) -> Result<FinishReason, ModelError> {
         let idle_timeout = self.state.settings().idle_timeout;
         let mut last_event_at = Instant::now();
@@ -60,17 +71,28 @@ impl ReplyStream {
             last_event_at = Instant::now();
             match event {
                 ModelEvent::Delta(delta) => {
+                    if let Delta::Text(text) = &delta {
+                        facts.order.add_text(text.len());
+                    }
                     draft.append(delta);
                     unsaved_since.get_or_insert(last_event_at);
                 }
-                ModelEvent::ReasoningSignature(signature) => draft.sign_reasoning(signature),
-                ModelEvent::CallStarted(tool) => self.state.session().set_activity(Activity::WritingCall { tool }),
+                ModelEvent::TextStarted(phase) => facts.order.add(Block::Text { bytes: 0, phase }),
+                ModelEvent::ReasoningSignature(signature) => {
+                    facts.order.add(Block::Reasoning);
+                    draft.sign_reasoning(signature);
+                }
+                ModelEvent::CallStarted(tool) => {
+                    facts.order.add(Block::Call);
+                    self.state.session().set_activity(Activity::WritingCall { tool });
+                }
+                ModelEvent::Refusal(reason) => facts.refusal = reason,
                 ModelEvent::Call(call) => draft.add_call(call),
                 ModelEvent::Notice(text) => self.show_once(text),
-                ModelEvent::Usage(so_far) => *usage = Some(so_far),
+                ModelEvent::Usage(so_far) => facts.usage = Some(so_far),
                 ModelEvent::Alive => {}
                 ModelEvent::Finished { reason, usage: total } => {
-                    *usage = total.or(*usage);
+                    facts.usage = total.or(facts.usage);
                     return Ok(reason);
                 }
             }

@@ -6,10 +6,11 @@ use async_trait::async_trait;
 use crush_domain::context::history::{self, Content, Entry};
 use crush_domain::context::summary::{self, Budget};
 use crush_domain::failure::Failure;
-use crush_domain::model::GenerationParams;
+use crush_domain::model::cache::Lifetime;
 use crush_domain::model::cost::estimate_tokens;
 use crush_domain::model::retry::{ErrorKind, Reduction};
 use crush_domain::session::message::{Finish, FinishReason, Message, Part};
+use crush_domain::session::request::{Purpose, RequestRecord};
 use crush_domain::turn::Outcome;
 use crush_ports::clock::Clock;
 use crush_ports::model::ModelError;
@@ -20,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 use super::model_call::{ModelCall, Question, Reply, RequestContent, RequestError};
 use super::model_repair::ModelRepair;
 use super::prompt::PromptBuilder;
-use super::side_request::{SideRequests, TextRequest};
+use super::side_request::{SideRequests, TextAnswer, TextRequest};
 use super::spending::Spending;
 use super::state::TurnState;
 use crate::models::ResolvedModel;
@@ -44,8 +45,8 @@ pub(super) struct SummaryWriter {
 }
 
 pub(super) enum SummaryResult {
-    /// The summary and its cost, neither of which has been stored.
-    Written { message: Box<Message>, cost: Change },
+    /// The summary and the record of its request, neither of which has been stored.
+    Written { message: Box<Message>, request: Change },
     /// There is no summary, and the turn ends in this way.
     TurnEnds(Outcome),
 }
@@ -63,16 +64,26 @@ impl SummaryWriter {
         };
         let blank = self.blank_summary(&model);
         let mut exchange = self.call.begin(model, blank);
-        let error = match self.call.ask(&mut exchange, &mut question).await {
-            Ok(Reply { message, usage }) => {
-                let cost = self.spending.charge(&exchange.model, usage);
-                if !message.text().trim().is_empty() {
-                    return Ok(SummaryResult::Written { message: Box::new(message), cost });
-                }
-                self.state.commit(vec![cost]).await?;
-                RequestError::Failed(ModelError::new(ErrorKind::Server, "the summary came back empty"))
+        let mut was_cut_before = false;
+        let error = loop {
+            let Reply { message, usage, .. } = match self.call.ask(&mut exchange, &mut question).await {
+                Ok(reply) => reply,
+                Err(error) => break error,
+            };
+            let mut record = RequestRecord::new(message.created_at, exchange.model.name.clone(), Purpose::Summary);
+            let reason = message.finish.as_ref().map_or(FinishReason::Unknown, |finish| finish.reason);
+            let Some(fault) = fault_of(message.text(), reason) else {
+                record.reply = Some(message.id.clone());
+                let request = self.spending.charge(&exchange.model, usage, record);
+                return Ok(SummaryResult::Written { message: Box::new(message), request });
+            };
+            self.state.commit(vec![self.spending.charge(&exchange.model, usage, record)]).await?;
+            if reason != FinishReason::MaxTokens || was_cut_before {
+                let message = format!("the summary {fault}, so the conversation stays as it is");
+                break RequestError::Failed(ModelError::new(ErrorKind::Server, message));
             }
-            Err(error) => error,
+            was_cut_before = true;
+            question.instructions += &summary::demand_for_brevity(question.budget);
         };
         Ok(SummaryResult::TurnEnds(self.call.give_up(&exchange, error).await?))
     }
@@ -98,16 +109,23 @@ impl SummaryWriter {
         transcript: &str,
         cancel: &CancellationToken,
     ) -> Option<Message> {
-        let params = GenerationParams { max_tokens: max_tokens(model, budget), ..model.params.clone() };
-        let request = TextRequest { model, params, instructions: summary::INSTRUCTIONS, text: transcript };
-        let text = match self.side_requests.complete_text(request, cancel).await {
-            Ok(text) => text?,
+        let params = summary::params(&model.model, model.params.clone(), budget);
+        let request = TextRequest {
+            model,
+            params,
+            instructions: summary::INSTRUCTIONS,
+            text: transcript,
+            purpose: Purpose::Summary,
+        };
+        let TextAnswer { text, reason } = match self.side_requests.complete_text(request, cancel).await {
+            Ok(answer) => answer?,
             Err(failure) => {
                 tracing::warn!(error = %failure.message, "could not prepare a summary");
                 return None;
             }
         };
-        if text.trim().is_empty() {
+        if let Some(fault) = fault_of(&text, reason) {
+            tracing::warn!("the summary that was prepared {fault}");
             return None;
         }
         let finish = Some(Finish::new(FinishReason::EndTurn, self.clock.now()));
@@ -127,8 +145,14 @@ impl SummaryWriter {
     }
 }
 
-fn max_tokens(model: &ResolvedModel, budget: Budget) -> Option<u64> {
-    model.params.max_tokens.map(|limit| limit.min(budget.reply_tokens))
+/// Says why a summary cannot take the place of the conversation, if it cannot.
+fn fault_of(text: &str, reason: FinishReason) -> Option<&'static str> {
+    match reason {
+        FinishReason::MaxTokens => Some("was cut off at the output limit"),
+        FinishReason::ContentFilter => Some("was stopped by the content filter"),
+        _ if text.trim().is_empty() => Some("came back empty"),
+        _ => None,
+    }
 }
 
 struct SummaryQuestion<'a> {
@@ -152,12 +176,15 @@ impl Question for SummaryQuestion<'_> {
         RequestContent {
             system: self.instructions.clone(),
             tools: &[],
+            deferred_tools: &[],
             history: vec![Entry::User(vec![Content::Text(self.transcript.as_str().into())])],
-            max_tokens: max_tokens(model, self.budget),
+            params: summary::params(&model.model, model.params.clone(), self.budget),
+            cache_lifetime: Lifetime::Short,
+            extensions: self.writer.state.extensions_for_one_off(model),
         }
     }
 
-    fn possible_reductions(&self, _: &ResolvedModel) -> Vec<Reduction> {
+    fn possible_reductions(&self, _: &ModelError, _: &ResolvedModel) -> Vec<Reduction> {
         if self.shortenings < MAX_SHORTENINGS { vec![Reduction::Shorten] } else { Vec::new() }
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crush_domain::failure::Failure;
 use crush_domain::model::{ModelRef, Selection};
+use crush_domain::session::request::Purpose;
 use crush_domain::session::title;
 use crush_domain::text;
 use crush_ports::store::Change;
@@ -56,9 +57,10 @@ impl TitleWriter {
             return Ok(());
         };
         let params = title::params(&model.model, model.params.clone());
-        let request = TextRequest { model: &model, params, instructions: title::INSTRUCTIONS, text };
+        let request =
+            TextRequest { model: &model, params, instructions: title::INSTRUCTIONS, text, purpose: Purpose::Title };
         let answer = self.requests.complete_text(request, &cancel).await?;
-        let Some(title) = answer.as_deref().and_then(title::from_reply) else { return Ok(()) };
+        let Some(title) = answer.and_then(|answer| title::from_reply(&answer.text)) else { return Ok(()) };
 
         let session = self.state.session().lock().await;
         let user_has_renamed = session.state().history.session().title != title::provisional(first_prompt.text());

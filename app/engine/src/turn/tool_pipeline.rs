@@ -6,13 +6,12 @@ use std::time::Duration;
 
 use crush_domain::extension::hook::{HookDecision, HookResults};
 use crush_domain::failure::Failure;
-use crush_domain::model::window::Window;
 use crush_domain::permission::Access;
 use crush_domain::project::checkpoint::{StepId, WriteScope};
 use crush_domain::project::undo;
 use crush_domain::session::message::ToolCall;
 use crush_domain::text;
-use crush_domain::tool::masking;
+use crush_domain::tool::{deferral, masking};
 use crush_domain::turn::{Outcome, Turn};
 use crush_ports::config::CredentialStore;
 use crush_ports::protocol::{Activity, Preview};
@@ -130,7 +129,7 @@ impl ToolPipeline {
     /// The results of a reply's calls share the room in the model's window, so their number matters.
     fn tool_context(&self, call_count: usize) -> Result<ToolContext, Failure> {
         let model = self.model.current()?;
-        let window = Window(model.context_window);
+        let window = model.window();
         let mut context = self.state.command_context();
         context.window = window;
         context.images = model.supports_attachments;
@@ -219,8 +218,12 @@ impl ToolPipeline {
     }
 
     async fn find_tool(&self, name: &str, context: &ToolContext) -> Result<RegisteredTool, ToolError> {
+        // A call that names a tool has been turned into a call of that tool by now.
+        if name == deferral::WRAPPER {
+            return Err(r#"Not run. Give exactly {"name": "<tool>", "arguments": {…}}."#.into());
+        }
         let Some(tool) = self.planner.find_usable(name).await else {
-            let names: Vec<_> = self.prompt.prefix(context.window).tools.into_iter().map(|tool| tool.name).collect();
+            let names: Vec<_> = self.prompt.wanted(context.window).tools.into_iter().map(|tool| tool.name).collect();
             let name = text::head(name, 100);
             return Err(format!("There is no tool {name:?}. The tools are: {}.", names.join(", ")).into());
         };

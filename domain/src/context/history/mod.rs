@@ -11,8 +11,8 @@ mod target;
 mod tests;
 mod visible;
 
-pub use self::entry::{Call, CallResult, Content, Entry, Reply, without_tools};
+pub use self::entry::{Call, CallResult, Content, Entry, Reply, ReplyBlock, SystemUpdate, without_tools};
 pub use self::repair::repair;
-pub use self::target::{Refused, Target};
-pub(crate) use self::visible::current_request;
+pub use self::target::{Appended, Target};
 pub use self::visible::{context_has_steps, has_steps, in_context, unanswered_prompts};
+pub(crate) use self::visible::{current_request, is_step};

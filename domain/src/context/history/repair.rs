@@ -6,15 +6,17 @@ use std::sync::Arc;
 use serde::de::IgnoredAny;
 
 use super::call_ids::{self, CallIds, IdFormat};
-use super::entry::{Call, CallResult, Content, Entry, Reply};
+use super::entry::{Call, CallResult, Content, Entry, Reply, SystemUpdate};
 use super::target::Target;
 use super::visible::{in_context, is_unsendable_reply};
+use crate::model::family::{Family, ToolLoading};
 use crate::model::provider::Api;
-use crate::model::window::Window;
 use crate::session::message::{
     Attachment, AttachmentContent, Media, Message, MessageId, Part, Reasoning, Role, ToolCall, ToolResult,
 };
+use crate::session::sent::{LoadedTool, Sent, Update};
 use crate::text;
+use crate::tool::deferral;
 
 /// The result that is sent for a call that has no stored one.
 pub(super) const INTERRUPTED: &str =
@@ -28,7 +30,7 @@ const MAX_TOOL_NAME_BYTES: usize = 64;
 
 /// The conversation to send to `target`, made from the messages that are in context after `summary`. It has all the
 /// properties that [`Entry`] lists, whatever was stored.
-pub fn repair<'a>(messages: &'a [Arc<Message>], summary: Option<&MessageId>, target: &Target<'_>) -> Vec<Entry<'a>> {
+pub fn repair<'a>(messages: &'a [Arc<Message>], summary: Option<&MessageId>, target: &Target<'a>) -> Vec<Entry<'a>> {
     let visible = in_context(messages, summary);
     let mut builder = ConversationBuilder::new(target, visible.size_hint().1.unwrap_or(0));
     for (position, message) in visible {
@@ -43,35 +45,44 @@ pub fn repair<'a>(messages: &'a [Arc<Message>], summary: Option<&MessageId>, tar
             Role::Tool | Role::System => {}
         }
     }
+    if let Some(update) = target.appended.next {
+        builder.add_update(update);
+    }
     builder.entries
 }
 
 /// The conversation so far. In its methods, `position` is the index of a message among all stored messages.
 struct ConversationBuilder<'a, 't> {
-    target: &'t Target<'t>,
-    is_mistral: bool,
+    target: &'t Target<'a>,
+    /// Whether a prompt must not directly follow a result.
+    must_alternate: bool,
+    binds_thinking: bool,
     ids: CallIds<'a>,
     entries: Vec<Entry<'a>>,
     /// The results that follow the current reply and that no call has taken yet. The buffer is reused for each reply.
     unmatched_results: Vec<&'a ToolResult>,
+    /// The stored id of each call of the latest reply, with the index of its result among the entries.
+    latest_results: Vec<(&'a str, usize)>,
 }
 
 impl<'a, 't> ConversationBuilder<'a, 't> {
-    fn new(target: &'t Target<'t>, expected_messages: usize) -> Self {
+    fn new(target: &'t Target<'a>, expected_messages: usize) -> Self {
         let is_mistral = target.is_mistral();
         let format = if is_mistral { IdFormat::NineAlphanumerics } else { IdFormat::Identifier };
         Self {
             target,
-            is_mistral,
+            must_alternate: is_mistral || target.refused.prompt_after_result,
+            binds_thinking: Family::of(&target.model.id).binds_thinking(),
             ids: CallIds::new(format, expected_messages / 2),
             entries: Vec::with_capacity(expected_messages),
             unmatched_results: Vec::new(),
+            latest_results: Vec::new(),
         }
     }
 
     fn add_prompt(&mut self, position: usize, message: &'a Message) {
         let must_shorten = position < self.target.refused.prompts;
-        let limit = Window(self.target.model.context_window).result_bytes();
+        let limit = self.target.model.window().result_bytes();
         let mut content = Vec::new();
         for part in &message.parts {
             let mut piece = match part {
@@ -108,7 +119,7 @@ impl<'a, 't> ConversationBuilder<'a, 't> {
         }
         match self.entries.last_mut() {
             Some(Entry::User(earlier)) => earlier.extend(content),
-            Some(Entry::Result(_)) if self.is_mistral => {
+            Some(Entry::Result(_)) if self.must_alternate => {
                 let filler = Reply { text: "I have the results.".into(), ..Reply::default() };
                 self.entries.extend([Entry::Assistant(filler), Entry::User(content)]);
             }
@@ -125,7 +136,12 @@ impl<'a, 't> ConversationBuilder<'a, 't> {
         if matches!(self.entries.last(), None | Some(Entry::Assistant(_))) {
             self.entries.push(Entry::User(vec![Content::Text("Continue.".into())]));
         }
+        let sent = if position >= self.target.appended.start { message.sent() } else { None };
+        if let Some(update) = sent.and_then(|sent| sent.update.as_deref()) {
+            self.add_update(update);
+        }
         let until_next_reply = later.iter().take_while(|message| message.role != Role::Assistant);
+        self.latest_results.clear();
         self.unmatched_results.clear();
         self.unmatched_results.extend(until_next_reply.flat_map(|message| message.tool_results()));
 
@@ -135,14 +151,49 @@ impl<'a, 't> ConversationBuilder<'a, 't> {
         let mut calls = Vec::with_capacity(message.tool_calls().count());
         for stored_call in message.tool_calls() {
             let stored_result = self.take_result(stored_call, later);
-            let call = self.repair_call(stored_call);
+            let call = self.repair_call(stored_call, sent);
+            self.latest_results.push((&stored_call.id, self.entries.len()));
             self.entries.push(Entry::Result(self.repair_result(position, call.id.clone(), stored_result)));
             calls.push(call);
         }
 
         let reasoning = self.accepted_reasoning(position, message);
         let text = if message.text().trim().is_empty() { "" } else { message.text() };
-        self.entries[reply_index] = Entry::Assistant(Reply { reasoning, text: text.into(), calls });
+        // Another model's order and labels mean nothing to this one.
+        let order = match message.sent() {
+            Some(sent) if self.target.wrote(message.model.as_ref()) => sent.blocks.as_slice(),
+            _ => &[],
+        };
+        self.entries[reply_index] = Entry::Assistant(Reply { reasoning, text: text.into(), calls, order });
+    }
+
+    /// Adds what the model was told just before a reply, in the form that the request's extensions allow.
+    fn add_update(&mut self, update: &'a Update) {
+        let extensions = self.target.appended.extensions;
+        let mut tools = Vec::new();
+        for loaded in &update.loaded_tools {
+            match (extensions.tool_loading, self.search_result(loaded)) {
+                (ToolLoading::Wrapper, Some(result)) => *result.text.to_mut() += &format!("\n\n{}", loaded.text),
+                (ToolLoading::Wrapper, None) => {}
+                (ToolLoading::References, Some(result)) => result.tool_references.push(&loaded.tool.name),
+                (ToolLoading::References | ToolLoading::AdditionalTools, _) => tools.push(&loaded.tool),
+            }
+        }
+        if extensions.system_messages && !(update.note.is_empty() && tools.is_empty()) {
+            self.entries.push(Entry::System(SystemUpdate { text: &update.note, tools }));
+        } else if !update.note.is_empty() {
+            self.add_user_content(vec![Content::Text(update.note.as_str().into())]);
+        }
+    }
+
+    /// Finds the result, among those of the latest reply, of the search that asked for a tool.
+    fn search_result(&mut self, loaded: &LoadedTool) -> Option<&mut CallResult<'a>> {
+        let search_call = loaded.search_call.as_deref()?;
+        let (_, index) = self.latest_results.iter().find(|(call, _)| *call == search_call)?;
+        match &mut self.entries[*index] {
+            Entry::Result(result) => Some(result),
+            _ => None,
+        }
     }
 
     fn take_result(&mut self, call: &ToolCall, later: &'a [Arc<Message>]) -> Option<&'a ToolResult> {
@@ -158,6 +209,10 @@ impl<'a, 't> ConversationBuilder<'a, 't> {
         if !self.target.wrote(message.model.as_ref()) || position < self.target.refused.reasoning {
             return Vec::new();
         }
+        // Without a record of its request, a reply is not known to stand in the conversation that it was written in.
+        if self.binds_thinking && (position < self.target.appended.broken_at || message.sent().is_none()) {
+            return Vec::new();
+        }
         let is_accepted = |block: &&Reasoning| match self.target.api {
             Api::Messages | Api::Responses | Api::Gemini => block.signature.is_some(),
             Api::Chat => !block.text.is_empty() || block.signature.is_some(),
@@ -165,8 +220,12 @@ impl<'a, 't> ConversationBuilder<'a, 't> {
         message.reasoning().filter(is_accepted).collect()
     }
 
-    /// Replaces an id, a name or arguments that a provider would reject.
-    fn repair_call(&mut self, call: &'a ToolCall) -> Call<'a> {
+    /// Replaces an id, a name or arguments that a provider would reject. A call that came through the wrapper tool goes
+    /// back as it was written.
+    fn repair_call(&mut self, call: &'a ToolCall, sent: Option<&'a Sent>) -> Call<'a> {
+        if let Some(wrapped) = sent.and_then(|sent| sent.wrapped_calls.iter().find(|wrapped| wrapped.id == call.id)) {
+            return Call { id: self.ids.assign(&call.id), name: deferral::WRAPPER.into(), input: &wrapped.input };
+        }
         let is_object =
             call.input.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(&call.input).is_ok();
         let input = if is_object { &call.input } else { "{}" };
@@ -176,14 +235,16 @@ impl<'a, 't> ConversationBuilder<'a, 't> {
 
     fn repair_result(&self, position: usize, call_id: Cow<'a, str>, stored: Option<&'a ToolResult>) -> CallResult<'a> {
         let Some(stored) = stored else {
-            return CallResult { call_id, text: INTERRUPTED.into(), image: None, is_error: true };
+            return CallResult { call_id, text: INTERRUPTED.into(), is_error: true, ..CallResult::default() };
         };
         let text = if stored.content.trim_start().is_empty() { "(no output)" } else { &stored.content };
         let image = stored.media.as_ref();
         let is_error = stored.is_error;
         match image.and_then(|media| self.placeholder(position, media)) {
-            Some(note) => CallResult { call_id, text: format!("{text}\n{note}").into(), image: None, is_error },
-            None => CallResult { call_id, text: text.into(), image, is_error },
+            Some(note) => {
+                CallResult { call_id, text: format!("{text}\n{note}").into(), is_error, ..CallResult::default() }
+            }
+            None => CallResult { call_id, text: text.into(), image, is_error, ..CallResult::default() },
         }
     }
 

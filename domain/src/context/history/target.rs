@@ -1,27 +1,30 @@
 //! The model that a conversation is repaired for, and what its provider is known to reject.
 
+use crate::model::family::Extensions;
 use crate::model::provider::Api;
 use crate::model::{Model, ModelRef};
+use crate::session::sent::{Refused, Update};
 
 /// The model that a request is for.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Target<'a> {
     pub provider: &'a str,
     pub model: &'a Model,
     pub api: Api,
     pub refused: Refused,
+    pub appended: Appended<'a>,
 }
 
-/// What the provider has rejected in this session. Each field is the number of messages, from the start of the
-/// conversation, to which its remedy applies.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Refused {
-    /// Images in these messages are replaced with a note.
-    pub images: usize,
-    /// Reasoning in these messages is left out.
-    pub reasoning: usize,
-    /// Long prompts in these messages are shortened.
-    pub prompts: usize,
+/// Says which of the stored updates are still in force, and how they are written.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Appended<'a> {
+    /// The position of the reply that holds the prefix. What earlier replies record no longer counts.
+    pub start: usize,
+    /// Thinking before this position is left out for a model that binds it to its conversation.
+    pub broken_at: usize,
+    /// The update that ends the conversation.
+    pub next: Option<&'a Update>,
+    pub extensions: Extensions,
 }
 
 impl Target<'_> {

@@ -11,6 +11,7 @@ use crate::session::message::{
     Attachment, AttachmentContent, Media, Message, MessageId, Part, Reasoning, ReasoningSignature, Role, ToolCall,
     ToolResult,
 };
+use crate::session::sent::Refused;
 
 fn message(role: Role, parts: Vec<Part>) -> Message {
     let model = (role == Role::Assistant).then(|| ModelRef::new("p", "m"));
@@ -51,7 +52,7 @@ fn model(id: &str) -> Model {
 }
 
 fn target(model: &Model, api: Api) -> Target<'_> {
-    Target { provider: "p", model, api, refused: Refused::default() }
+    Target { provider: "p", model, api, refused: Refused::default(), appended: Appended::default() }
 }
 
 /// Repairs `messages`, and describes each entry of the result in one line.
@@ -62,6 +63,7 @@ fn sent(messages: &[Message], target: &Target<'_>) -> Vec<String> {
 
 fn describe(entry: &Entry<'_>) -> String {
     match entry {
+        Entry::System(_) => panic!("no target here takes system messages"),
         Entry::User(content) => {
             let pieces: Vec<_> = content.iter().map(describe_content).collect();
             format!("user | {}", pieces.join(" | "))
@@ -179,6 +181,7 @@ fn any_stored_history_becomes_a_valid_conversation() {
         let mut previous = None;
         for entry in &entries {
             match entry {
+                Entry::System(_) => panic!("no target here takes system messages"),
                 Entry::User(content) => {
                     assert!(open.is_empty() && !matches!(previous, Some(&Entry::User(_))));
                     assert!(!(strict && matches!(previous, Some(&Entry::Result(_)))));

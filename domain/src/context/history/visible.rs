@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::session::message::{Message, MessageId, Role};
+use crate::session::message::{FinishReason, Message, MessageId, Role};
 
 /// The messages that a model sees, with their positions. The summary comes first, if there is one. Then come the
 /// earlier messages that are kept beside it, and then all that came after it.
@@ -28,14 +28,15 @@ fn kept_beside_summary(messages: &[Arc<Message>], summary_position: usize) -> Ra
     kept_from.unwrap_or(summary_position).min(first_unanswered)..summary_position
 }
 
-/// Whether a message is the model's, but is never sent back as a reply because it is empty or is a summary.
+/// Whether a message is the model's, but is never sent back as a reply because it is empty, was refused or is a summary.
 pub(super) fn is_unsendable_reply(message: &Message) -> bool {
     let is_empty = message.text().trim().is_empty() && message.tool_calls().next().is_none();
-    message.role == Role::Assistant && (is_empty || message.is_summary)
+    let is_refused = message.finish.as_ref().is_some_and(|finish| finish.reason == FinishReason::ContentFilter);
+    message.role == Role::Assistant && (is_empty || is_refused || message.is_summary)
 }
 
 /// Whether a message is a step of the model's: a reply with text or calls, other than a summary.
-fn is_step(message: &Message) -> bool {
+pub(crate) fn is_step(message: &Message) -> bool {
     message.role == Role::Assistant && !is_unsendable_reply(message)
 }
 
