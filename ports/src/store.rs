@@ -57,6 +57,10 @@ pub trait SessionStore: Send + Sync {
 
     /// The rewinds that have not been reversed, oldest first.
     async fn undos(&self, session: &SessionId) -> Result<Vec<Undo>, Failure>;
+
+    /// The requests that the session and its sub-agents have made, in the order in which they were recorded. An undo
+    /// removes none of them, since they have been paid for.
+    async fn requests(&self, session: &SessionId) -> Result<Vec<RequestRecord>, Failure>;
 }
 
 /// The right to run a turn in a session. It ends when it is dropped, or the process dies.

@@ -21,6 +21,7 @@ mockall::mock! {
         async fn file_versions<'a>(&self, session: &SessionId, path: Option<&'a Path>) -> Result<Vec<FileVersion>, Failure>;
         async fn reads(&self, session: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Failure>;
         async fn undos(&self, session: &SessionId) -> Result<Vec<crush_domain::project::undo::Undo>, Failure>;
+        async fn requests(&self, session: &SessionId) -> Result<Vec<crush_domain::session::request::RequestRecord>, Failure>;
     }
 }
 

@@ -18,6 +18,7 @@ mod projects;
 mod read_paths;
 mod recall;
 mod record;
+mod requests;
 mod session_source;
 mod sqlite;
 mod values;

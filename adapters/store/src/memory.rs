@@ -9,12 +9,13 @@ use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::project::undo::Undo;
 use crush_domain::session::message::{Message, MessageId, Role};
+use crush_domain::session::request::RequestRecord;
 use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_ports::store::{Change, Claim, FileChange, FileVersion, SeenFiles, SessionStore, SessionTail, StoredSession};
 use parking_lot::Mutex;
 
 use crate::file_history::{self, LastVersion};
-use crate::{claim, failures, values};
+use crate::{claim, failures, requests, values};
 
 /// The store behind `--storage memory`, which tests use too.
 #[derive(Default)]
@@ -144,6 +145,10 @@ impl SessionStore for MemoryStore {
         Ok(self.read_entry(session, |entry| entry.undone.iter().map(|undone| undone.undo.clone()).collect()))
     }
 
+    async fn requests(&self, session: &SessionId) -> Result<Vec<RequestRecord>, Failure> {
+        Ok(self.read_entry(session, |entry| entry.requests.clone()))
+    }
+
     async fn reads(&self, session: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Failure> {
         Ok(self.read_entry(session, |entry| entry.reads.clone().into_iter().collect()))
     }
@@ -157,6 +162,7 @@ struct SessionEntry {
     reads: BTreeMap<PathBuf, Timestamp>,
     files: Vec<FileVersion>,
     undone: Vec<UndoneMessages>,
+    requests: Vec<RequestRecord>,
 }
 
 /// An undo, with the messages that it took out of the conversation.
@@ -169,7 +175,7 @@ impl SessionEntry {
     fn new(session: Session) -> Self {
         let session = Session { message_count: 0, ..session };
         let stored = StoredSession { session, messages: Vec::new(), queued: Vec::new(), seen: SeenFiles::new() };
-        Self { stored, positions: HashMap::new(), reads: BTreeMap::new(), files: Vec::new(), undone: Vec::new() }
+        Self { stored, positions: HashMap::new(), reads: BTreeMap::new(), files: Vec::new(), undone: Vec::new(), requests: Vec::new() }
     }
 
     fn apply(&mut self, changes: Vec<Change>) {
@@ -185,6 +191,7 @@ impl SessionEntry {
                     self.stored.seen.insert(path, digest);
                 }
                 Change::Edited { change, at } => self.record_edit(&change, at),
+                Change::Request(request) => self.requests.push(requests::with_billable_amounts(&request)),
                 Change::Rewind(undo) => self.rewind(*undo),
                 Change::Redo(id) => self.redo(&id),
                 // The other changes are to the session's own fields, which `apply_to` has set.

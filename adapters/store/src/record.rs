@@ -44,6 +44,8 @@ pub(crate) struct SessionRecord {
     pub files: Vec<FileVersion>,
     /// The oldest undo comes first.
     pub undone: Vec<UndoRecord>,
+    /// The JSON of each request's record, oldest first.
+    pub requests: Vec<String>,
 }
 
 impl SessionRecord {
@@ -59,7 +61,9 @@ impl SessionRecord {
                 messages.insert(id, true);
             }
         }
-        let bytes = self.messages.iter().map(|message| message.parts.len()).sum();
+        // The requests count too, so that a copy without their records never replaces one that has them.
+        let parts = self.messages.iter().map(|message| &message.parts);
+        let bytes = parts.chain(&self.requests).map(String::len).sum();
         SessionVersion { messages, updated_at: self.session.updated_at, bytes }
     }
 }

@@ -13,6 +13,7 @@ use crush_domain::project::undo::Undo;
 use crush_domain::secret::Secret;
 use crush_domain::session::message::{Message, MessageId, Part, Role};
 use crush_domain::session::model_choice::ModelChoice;
+use crush_domain::session::request::RequestRecord;
 use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_domain::settings::Settings;
 use crush_domain::settings::preferences::Preference;
@@ -110,6 +111,7 @@ mockall::mock! {
         async fn file_versions<'a>(&self, session: &SessionId, path: Option<&'a Path>) -> Result<Vec<FileVersion>, Failure>;
         async fn reads(&self, session: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Failure>;
         async fn undos(&self, session: &SessionId) -> Result<Vec<Undo>, Failure>;
+        async fn requests(&self, session: &SessionId) -> Result<Vec<RequestRecord>, Failure>;
     }
 }
 

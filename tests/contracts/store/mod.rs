@@ -5,11 +5,12 @@ mod sqlite;
 use std::sync::Arc;
 
 use crush_domain::model::ModelRef;
+use crush_domain::model::cost::Usage;
 use crush_domain::session::message::{
     Attachment, AttachmentContent, CompactionMark, Finish, FinishReason, Media, Message, MessageId, Part, Reasoning,
     ReasoningSignature, Role, ShellCommand, ToolCall, ToolResult,
 };
-use crush_domain::session::request::{Purpose, RequestRecord};
+use crush_domain::session::request::{PrefixBreak, Purpose, RequestRecord};
 use crush_domain::session::{Digest, Session, SessionId, Todo, TodoStatus};
 use crush_ports::store::{Change, FileChange, SessionStore, StoredSession};
 
@@ -46,6 +47,7 @@ on_every_store! {
     a_message_with_an_earlier_time_still_goes_last,
     changes_reach_the_session,
     odd_numbers_do_not_fail_a_commit,
+    requests_come_back_whole_and_in_the_order_they_were_recorded,
     the_queue_keeps_its_order_outside_the_conversation,
     the_last_digest_of_a_file_is_kept,
     the_list_follows_changes_within_one_second,
@@ -62,6 +64,10 @@ on_every_store! {
 /// Returns the change that records a request of this cost.
 fn cost(cost: f64) -> Change {
     Change::Request(Box::new(RequestRecord { cost, ..RequestRecord::new(0, ModelRef::new("p", "m"), Purpose::Step) }))
+}
+
+async fn recorded_costs(store: &dyn SessionStore, name: &str) -> Vec<f64> {
+    store.requests(&id(name)).await.unwrap().iter().map(|request| request.cost).collect()
 }
 
 fn id(name: &str) -> SessionId {
@@ -219,6 +225,28 @@ async fn odd_numbers_do_not_fail_a_commit(store: &dyn SessionStore) {
     let costs = [1.0, -5.0, f64::NAN, f64::INFINITY].map(cost);
     create(store, "s", costs.into_iter().chain([Change::Tokens { prompt: u64::MAX, completion: 0 }]).collect()).await;
     assert_eq!(load(store, "s").await.session.cost, 1.0);
+    assert_eq!(recorded_costs(store, "s").await, [1.0, 0.0, 0.0, 0.0]);
+}
+
+async fn requests_come_back_whole_and_in_the_order_they_were_recorded(store: &dyn SessionStore) {
+    let step = RequestRecord {
+        subagent: Some(id("child")),
+        reply: Some(MessageId("b".into())),
+        follows: Some(MessageId("a".into())),
+        usage: Some(Usage { input: u64::MAX, cache_read: 2, billed: Some(3), ..Usage::default() }),
+        cost: 0.25,
+        miss_price: 3.5,
+        cache_seconds: Some(300),
+        prefix_break: Some(PrefixBreak::Pruning),
+        ..RequestRecord::new(9, ModelRef::new("p", "NUL \0"), Purpose::Step)
+    };
+    let title = RequestRecord::new(1, ModelRef::new("p", "small"), Purpose::Title);
+    let unpriced = RequestRecord { miss_price: f64::NAN, ..title.clone() };
+    create(store, "s", vec![Change::Request(step.clone().into())]).await;
+    create(store, "other", vec![cost(1.0)]).await;
+    store.commit(&id("s"), vec![Change::Request(unpriced.into())]).await.unwrap();
+    assert_eq!(store.requests(&id("s")).await.unwrap(), [step, title]);
+    assert_eq!(store.requests(&id("missing")).await.unwrap(), []);
 }
 
 async fn the_queue_keeps_its_order_outside_the_conversation(store: &dyn SessionStore) {
@@ -269,7 +297,7 @@ async fn a_missing_or_repeated_session_changes_nothing(store: &dyn SessionStore)
 
 async fn deleting_takes_the_descendants_along(store: &dyn SessionStore) {
     let seen = Change::Seen { path: "/a".into(), digest: Digest(1), at: 1 };
-    create(store, "s", vec![say("s"), Change::Enqueue(prompt("q", "q", 1)), seen]).await;
+    create(store, "s", vec![say("s"), Change::Enqueue(prompt("q", "q", 1)), seen, cost(1.0)]).await;
     create(store, "other", Vec::new()).await;
     for (name, parent) in [("child", "s"), ("grandchild", "child")] {
         let session = Session { parent: Some(id(parent)), ..Session::new(id(name), "", 100) };
@@ -283,6 +311,7 @@ async fn deleting_takes_the_descendants_along(store: &dyn SessionStore) {
     create(store, "s", Vec::new()).await;
     let recreated = load(store, "s").await;
     assert_eq!((recreated.messages.len(), recreated.queued.len(), recreated.seen.len()), (0, 0, 0));
+    assert_eq!(store.requests(&id("s")).await.unwrap(), []);
 }
 
 async fn writes_land_in_the_order_they_were_started(store: &dyn SessionStore) {
@@ -360,7 +389,7 @@ async fn a_rewind_moves_messages_out_and_a_redo_moves_them_back(store: &dyn Sess
     use crush_domain::project::undo::{SessionSnapshot, Undo};
     let messages = every_kind_of_message();
     let summary = Change::Summary(messages[1].id.clone());
-    create(store, "s", messages.iter().cloned().map(Change::Message).chain([summary]).collect()).await;
+    create(store, "s", messages.iter().cloned().map(Change::Message).chain([summary, cost(1.0)]).collect()).await;
     let whole = load(store, "s").await;
     let from = Some(messages[1].id.clone());
     let before = SessionSnapshot::of(&whole.session);
@@ -388,6 +417,7 @@ async fn a_rewind_moves_messages_out_and_a_redo_moves_them_back(store: &dyn Sess
     assert_eq!((&left[..], session.summary, store.list().await.unwrap()[0].message_count), (&messages[..1], None, 1));
     assert_eq!(store.claim(&id("s")).await.unwrap().last_message.as_ref(), Some(&messages[0].id));
     assert_eq!(store.undos(&id("s")).await.unwrap(), [undo]);
+    assert_eq!(recorded_costs(store, "s").await, [1.0]);
 
     store.commit(&id("s"), vec![Change::Redo("u".into()), Change::SessionSnapshot(before)]).await.unwrap();
     let again = load(store, "s").await;

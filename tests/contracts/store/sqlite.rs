@@ -152,17 +152,39 @@ async fn a_commit_that_fails_leaves_nothing() {
 
 #[tokio::test]
 async fn a_database_of_our_first_format_gains_the_table_of_undone_turns() {
-    let temp = database_after("DROP TABLE crush_rs_undone; DELETE FROM crush_rs_version WHERE version_id > 1").await;
+    let older = "DROP TABLE crush_rs_undone; DROP TABLE crush_rs_requests;
+        DELETE FROM crush_rs_version WHERE version_id > 1";
+    let temp = database_after(older).await;
     let store = open(temp.path());
     assert_eq!(texts(&load(&store, "s").await.messages), ["first"]);
     assert_eq!(store.undos(&id("s")).await.unwrap(), []);
 }
 
 #[tokio::test]
+async fn a_database_of_our_second_format_gains_the_table_of_requests() {
+    let older = "DROP TABLE crush_rs_requests; DELETE FROM crush_rs_version WHERE version_id > 2;
+        UPDATE sessions SET cost = 2";
+    let temp = database_after(older).await;
+    let store = open(temp.path());
+    assert_eq!(store.requests(&id("s")).await.unwrap(), []);
+    store.commit(&id("s"), vec![cost(0.5)]).await.unwrap();
+    assert_eq!((recorded_costs(&store, "s").await, load(&store, "s").await.session.cost), (vec![0.5], 2.5));
+    assert_eq!(column(temp.path(), VERSIONS), [GO_VERSIONS]);
+}
+
+#[tokio::test]
+async fn a_damaged_record_of_a_request_does_not_hide_the_others() {
+    let temp = database_after("INSERT INTO crush_rs_requests (session_id, record) VALUES ('s', '{\"at\":')").await;
+    let store = open(temp.path());
+    store.commit(&id("s"), vec![cost(0.5)]).await.unwrap();
+    assert_eq!(recorded_costs(&store, "s").await, [0.5]);
+}
+
+#[tokio::test]
 async fn an_older_database_is_brought_up_to_date() {
     let temp = database_after(
         "DROP TABLE read_files; DROP TABLE crush_rs_version; DROP TABLE crush_rs_queue; DROP TABLE crush_rs_seen;
-        DROP TABLE crush_rs_recency; DROP TABLE crush_rs_undone;
+        DROP TABLE crush_rs_recency; DROP TABLE crush_rs_undone; DROP TABLE crush_rs_requests;
         ALTER TABLE sessions DROP todos; ALTER TABLE messages DROP is_summary_message;
         ALTER TABLE messages DROP provider; DELETE FROM goose_db_version WHERE version_id > 20250624000000",
     )

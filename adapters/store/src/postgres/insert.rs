@@ -8,10 +8,10 @@ use diesel_async::RunQueryDsl;
 
 use super::database::Database;
 use super::rows::without_nul;
-use super::schema::{files, messages, queue, reads, seen};
+use super::schema::{files, messages, queue, reads, requests, seen};
 use crate::record::{MessageRecord, QueuedRecord, ReadRecord, SeenRecord};
 
-/// One statement inserts this many messages, so that a long session does not take a round trip for each.
+/// One statement inserts this many rows, so that a long session does not take a round trip for each.
 const BATCH_SIZE: usize = 200;
 
 /// What [`upsert_message`] did.
@@ -116,6 +116,18 @@ pub(super) async fn messages(db: &mut Database, key: i64, records: &[MessageReco
             ));
         }
         diesel::insert_into(messages::table).values(rows).execute(&mut db.connection).await?;
+    }
+    Ok(())
+}
+
+/// Appends the records of requests, each of which is given as JSON.
+pub(super) async fn requests(db: &mut Database, key: i64, records: &[String]) -> QueryResult<()> {
+    for batch in records.chunks(BATCH_SIZE) {
+        let mut rows = Vec::new();
+        for record in batch {
+            rows.push((requests::session.eq(key), requests::record.eq(without_nul(record))));
+        }
+        diesel::insert_into(requests::table).values(rows).execute(&mut db.connection).await?;
     }
     Ok(())
 }

@@ -28,6 +28,7 @@ use crush_domain::failure::Failure;
 use crush_domain::project::undo::Undo;
 use crush_domain::secret::Secret;
 use crush_domain::session::message::Message;
+use crush_domain::session::request::RequestRecord;
 use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_domain::settings::Settings;
 use crush_ports::store::{Change, Claim, FileVersion, SessionStore, SessionTail, StoredSession};
@@ -117,6 +118,10 @@ impl SessionStore for PostgresStore {
 
     async fn undos(&self, session: &SessionId) -> Result<Vec<Undo>, Failure> {
         self.worker.call(Access::Read, session.clone(), |db, session| undo::list(db, session).boxed()).await
+    }
+
+    async fn requests(&self, session: &SessionId) -> Result<Vec<RequestRecord>, Failure> {
+        self.worker.call(Access::Read, session.clone(), |db, session| read::decoded_requests(db, session).boxed()).await
     }
 
     async fn reads(&self, session: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Failure> {

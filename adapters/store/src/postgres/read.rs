@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crush_domain::session::message::Message;
+use crush_domain::session::request::RequestRecord;
 use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_ports::store::{FileVersion, SessionTail, StoredSession};
 use diesel::prelude::{ExpressionMethods, OptionalExtension, QueryDsl, QueryResult, SelectableHelper};
@@ -14,7 +15,7 @@ use diesel_async::RunQueryDsl;
 
 use super::database::{Database, Error};
 use super::rows::{FileRow, SessionRow, without_nul};
-use super::schema::{files, messages, queue, reads, seen, sessions};
+use super::schema::{files, messages, queue, reads, requests, seen, sessions};
 use crate::read_paths;
 use crate::record::{self, MessageRecord, QueuedRecord, ReadRecord, SeenRecord};
 use crate::values::to_column;
@@ -99,6 +100,17 @@ pub(super) async fn conversation_from(db: &mut Database, key: i64, first: usize)
 pub(super) async fn queued(db: &mut Database, key: i64) -> QueryResult<Vec<QueuedRecord>> {
     let rows = queue::table.filter(queue::session.eq(key)).order(queue::position);
     rows.select((queue::id, queue::parts, queue::created_at)).load(&mut db.connection).await
+}
+
+/// Reads the JSON of the session's requests, oldest first.
+pub(super) async fn requests(db: &mut Database, key: i64) -> QueryResult<Vec<String>> {
+    let rows = requests::table.filter(requests::session.eq(key)).order(requests::position);
+    rows.select(requests::record).load(&mut db.connection).await
+}
+
+pub(super) async fn decoded_requests(db: &mut Database, id: &SessionId) -> Result<Vec<RequestRecord>, Error> {
+    let Some((key, _)) = session(db, id).await? else { return Ok(Vec::new()) };
+    Ok(crate::requests::decode_all(&requests(db, key).await?))
 }
 
 pub(super) async fn seen(db: &mut Database, key: i64) -> QueryResult<Vec<SeenRecord>> {

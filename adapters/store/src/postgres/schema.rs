@@ -138,6 +138,16 @@ diesel::table! {
     }
 }
 
+diesel::table! {
+    /// The requests to models that each session has paid for.
+    #[sql_name = "crush_requests"]
+    requests (session, position) {
+        position -> BigInt,
+        session -> BigInt,
+        record -> Text,
+    }
+}
+
 diesel::joinable!(messages -> sessions (session));
 diesel::joinable!(files -> sessions (session));
 diesel::allow_tables_to_appear_in_same_query!(sessions, messages, files);

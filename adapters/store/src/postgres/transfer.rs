@@ -31,6 +31,7 @@ pub(super) async fn export(db: &mut Database, id: &SessionId) -> Result<Option<S
         reads: read::reads(db, key).await?,
         files: read::file_versions(db, id, None).await?,
         undone: undo::records(db, key).await?,
+        requests: read::requests(db, key).await?,
     }))
 }
 
@@ -39,6 +40,7 @@ pub(super) async fn import(db: &mut Database, record: &SessionRecord) -> Result<
     claims::confirm(db, &record.session.id).await?;
     let key = replace_session_row(db, record).await?;
     insert::messages(db, key, &record.messages).await?;
+    insert::requests(db, key, &record.requests).await?;
     for undone in &record.undone {
         undo::add(db, key, undone).await?;
     }

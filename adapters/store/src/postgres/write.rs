@@ -15,7 +15,7 @@ use super::schema::{files, messages, queue, sessions};
 use super::{claims, undo};
 use crate::file_history::{self, LastVersion};
 use crate::record::{MessageRecord, QueuedRecord, ReadRecord, SeenRecord};
-use crate::{failures, read_paths, values};
+use crate::{failures, read_paths, requests, values};
 
 /// Changes to one session, which take effect once however often they are tried.
 ///
@@ -129,6 +129,7 @@ impl SessionUpdate {
                 insert::upsert_read(db, key, &read).await?;
             }
             Change::Edited { change, at } => record_edit(db, key, change, *at).await?,
+            Change::Request(request) => insert::requests(db, key, &[requests::encode(request)]).await?,
             Change::Rewind(undo) => {
                 undo::rewind(db, key, undo).await?;
                 self.recount_messages(db).await?;

@@ -6,7 +6,7 @@ use crush_ports::store::FileVersion;
 use diesel::prelude::*;
 
 use super::error::Error;
-use super::schema::{files, messages, sessions};
+use super::schema::{files, messages, requests, sessions};
 use crate::record::MessageRecord;
 use crate::values::to_column;
 use crate::{codec, failures};
@@ -65,5 +65,12 @@ pub(super) fn file_versions(db: &mut SqliteConnection, session: &str, versions: 
         );
         diesel::insert_into(files::table).values(row).execute(db)?;
     }
+    Ok(())
+}
+
+/// Appends the record of a request, which is given as JSON.
+pub(super) fn request(db: &mut SqliteConnection, session: &str, record: &str) -> QueryResult<()> {
+    let row = (requests::session_id.eq(session), requests::record.eq(record));
+    diesel::insert_into(requests::table).values(row).execute(db)?;
     Ok(())
 }

@@ -85,6 +85,14 @@ const OURS: MigrationSet = MigrationSet {
                 UNIQUE (session_id, id)
             )",
         ),
+        (
+            3,
+            "CREATE TABLE crush_rs_requests (
+                position INTEGER PRIMARY KEY,
+                session_id TEXT NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
+                record TEXT NOT NULL);
+            CREATE INDEX crush_rs_requests_session_id ON crush_rs_requests (session_id)",
+        ),
     ],
 };
 

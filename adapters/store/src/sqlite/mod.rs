@@ -30,6 +30,7 @@ use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::project::undo::Undo;
 use crush_domain::session::message::Message;
+use crush_domain::session::request::RequestRecord;
 use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_ports::store::{Change, Claim, FileVersion, SessionStore, SessionTail, StoredSession};
 use diesel::{Connection, QueryResult, SqliteConnection};
@@ -41,7 +42,7 @@ pub use self::location::{DATABASE_FILE, database_file, has_database};
 pub use self::scan::{ScannedRow, scan};
 use self::session_lock::SessionLock;
 use self::worker::Worker;
-use crate::read_paths;
+use crate::{read_paths, requests};
 use crate::record::{RecordStore, SessionRecord};
 
 /// The default session store. Its calls take effect in the order in which they were made.
@@ -144,6 +145,11 @@ impl SessionStore for SqliteStore {
     async fn undos(&self, session: &SessionId) -> Result<Vec<Undo>, Failure> {
         let id = session.0.clone();
         self.query(move |db| undo::list(db, &id)).await
+    }
+
+    async fn requests(&self, session: &SessionId) -> Result<Vec<RequestRecord>, Failure> {
+        let id = session.0.clone();
+        self.query(move |db| Ok(requests::decode_all(&read::requests(db, &id)?))).await
     }
 
     async fn reads(&self, session: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Failure> {

@@ -12,7 +12,7 @@ use diesel::connection::DefaultLoadingMode;
 use diesel::prelude::*;
 
 use super::rows::{AnyText, FileRow, MessageRow, SessionRow};
-use super::schema::{files, messages, queue, read_files, recency, seen, sessions};
+use super::schema::{files, messages, queue, read_files, recency, requests, seen, sessions};
 use crate::record::{self, MessageRecord, QueuedRecord, ReadRecord, SeenRecord};
 use crate::values::to_column;
 
@@ -108,6 +108,11 @@ pub(super) fn queued(db: &mut SqliteConnection, session: &str) -> QueryResult<Ve
         .order(queue::position)
         .select((queue::id, queue::parts, queue::created_at))
         .load(db)
+}
+
+/// Reads the JSON of the session's requests, oldest first.
+pub(super) fn requests(db: &mut SqliteConnection, session: &str) -> QueryResult<Vec<String>> {
+    requests::table.filter(requests::session_id.eq(session)).order(requests::position).select(requests::record).load(db)
 }
 
 pub(super) fn seen(db: &mut SqliteConnection, session: &str) -> QueryResult<Vec<SeenRecord>> {

@@ -102,4 +102,14 @@ diesel::table! {
     }
 }
 
+diesel::table! {
+    /// The requests to models that each session has paid for.
+    #[sql_name = "crush_rs_requests"]
+    requests (position) {
+        position -> BigInt,
+        session_id -> Text,
+        record -> Text,
+    }
+}
+
 diesel::allow_tables_to_appear_in_same_query!(sessions, recency, messages);

@@ -33,6 +33,7 @@ pub(super) fn export(db: &mut SqliteConnection, id: &str) -> QueryResult<Option<
         reads: read::reads(db, id)?,
         files: read::file_versions(db, id, None)?,
         undone: undo::records(db, id)?,
+        requests: read::requests(db, id)?,
     }))
 }
 
@@ -45,6 +46,9 @@ pub(super) fn import(db: &mut SqliteConnection, record: &SessionRecord) -> Resul
     insert::messages(db, id, &record.messages)?;
     for undone in &record.undone {
         undo::add(db, id, undone)?;
+    }
+    for request in &record.requests {
+        insert::request(db, id, request)?;
     }
     for prompt in &record.queued {
         let row = (

@@ -18,7 +18,7 @@ use super::{insert, undo};
 use crate::file_history::{self, LastVersion};
 use crate::record::MessageRecord;
 use crate::values::{self, to_column};
-use crate::{codec, failures, read_paths};
+use crate::{codec, failures, read_paths, requests};
 
 pub(super) fn create(
     db: &mut SqliteConnection,
@@ -90,6 +90,7 @@ fn apply(db: &mut SqliteConnection, workspace: &Path, session: &str, change: &Ch
         }
         Change::Request(request) => {
             execute(db, "UPDATE sessions SET cost = cost + ?2 WHERE id = ?1", &[id, Real(billable(request.cost))])?;
+            insert::request(db, session, &requests::encode(request))?;
         }
         Change::TotalCost(cost) => {
             execute(db, "UPDATE sessions SET cost = ?2 WHERE id = ?1", &[id, Real(billable(*cost))])?;
