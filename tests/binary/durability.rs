@@ -216,7 +216,8 @@ fn a_renamed_column_is_not_reported_as_damage() {
 #[cfg(target_os = "linux")]
 #[test]
 fn sessions_on_a_read_only_disk_can_be_listed_exported_and_copied() {
-    let older_format = "DROP TABLE crush_rs_undone; DROP TABLE crush_rs_requests; DELETE FROM crush_rs_version WHERE version_id > 1";
+    let older_format =
+        "DROP TABLE crush_rs_undone; DROP TABLE crush_rs_requests; DELETE FROM crush_rs_version WHERE version_id > 1";
     for (mut machine, change) in [(repository(Vec::new()), ""), (Machine::new(Vec::new()), older_format)] {
         run_prompt(&machine, "first");
         connect(&machine.project).batch_execute(change).unwrap();

@@ -10,6 +10,7 @@ pub(crate) mod clouds;
 mod commands;
 mod compaction;
 mod config_changes;
+mod cost;
 mod crushrc;
 mod disasters;
 mod doc_examples;

@@ -74,6 +74,8 @@ fn sessions_checkpoints_trust_and_drafts_of_every_release_still_work() {
         let stored: Value = serde_json::from_str(&stdout_of(&["session", "last", "--json"])).unwrap();
         assert_eq!(stored["messages"].as_array().unwrap().len(), 8);
 
+        assert!(stdout_of(&["session", "cost"]).contains("Requests  0"));
+
         stdout_of(&["session", "redo"]);
         assert_eq!(machine.read("made.txt"), "made\n");
         stdout_of(&["run", "-C", "and now?"]);

@@ -7,6 +7,8 @@ use crate::kit::{Machine, Reply};
 
 #[path = "agent_definitions.rs"]
 mod agent_definitions;
+#[path = "cost.rs"]
+mod cost;
 #[path = "hooks.rs"]
 mod hooks;
 #[path = "mcp.rs"]

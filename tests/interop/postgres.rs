@@ -278,7 +278,8 @@ fn a_database_of_the_first_format_is_brought_up_to_date() {
     let server = Postgres::start();
     let machine = server.machine(vec![Reply::text("From before.")]);
     machine.crush(&["run", "hello"]).exits(0);
-    let older = "DROP TABLE crush_undone, crush_checkouts, crush_requests; DELETE FROM crush_versions WHERE version > 1";
+    let older =
+        "DROP TABLE crush_undone, crush_checkouts, crush_requests; DELETE FROM crush_versions WHERE version > 1";
     server.run("psql", &[&server.url(), "-c", older]);
     machine.crush(&["session", "undo"]).exits(0);
     machine.crush(&["session", "redo"]).exits(0);

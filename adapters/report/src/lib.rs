@@ -2,6 +2,7 @@
 //!
 //! The caller reads the sessions and prints the result. This crate knows no store and writes nothing to the terminal.
 
+pub mod bill_json;
 pub mod export;
 mod html;
 pub mod patch;

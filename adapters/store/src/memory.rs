@@ -175,7 +175,14 @@ impl SessionEntry {
     fn new(session: Session) -> Self {
         let session = Session { message_count: 0, ..session };
         let stored = StoredSession { session, messages: Vec::new(), queued: Vec::new(), seen: SeenFiles::new() };
-        Self { stored, positions: HashMap::new(), reads: BTreeMap::new(), files: Vec::new(), undone: Vec::new(), requests: Vec::new() }
+        Self {
+            stored,
+            positions: HashMap::new(),
+            reads: BTreeMap::new(),
+            files: Vec::new(),
+            undone: Vec::new(),
+            requests: Vec::new(),
+        }
     }
 
     fn apply(&mut self, changes: Vec<Change>) {

@@ -135,6 +135,7 @@ impl Connection for LocalConnection {
             Query::LatestSession => Answer::LatestSession(session_queries.latest().await?),
             Query::PromptHistory => Answer::PromptHistory(session_queries.prompt_history().await?),
             Query::Recall { text } => Answer::Recall(session_queries.search(&text).await?),
+            Query::Bill { session } => Answer::Bill(session_queries.bill(&session).await?),
             Query::Session { session } => {
                 Answer::Session(Box::new(sessions.snapshot(&session, self.inbox.client()).await?))
             }

@@ -1,11 +1,12 @@
-//! Questions about all of a project's sessions: the list, earlier prompts, and a search of their text.
+//! Questions about a project's stored sessions: the list, earlier prompts, a bill, and a search of their text.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use crush_domain::failure::Failure;
 use crush_domain::recall::Terms;
-use crush_domain::session::Session;
+use crush_domain::session::bill::Bill;
+use crush_domain::session::{Session, SessionId};
 use crush_ports::config::SettingsStore;
 use crush_ports::protocol::SessionList;
 use crush_ports::recall::{Found, IndexWait, Recall, SearchScope};
@@ -48,6 +49,14 @@ impl SessionQueries {
 
     pub(crate) async fn latest(&self) -> Result<Option<Session>, Failure> {
         self.store.latest().await
+    }
+
+    /// Reads the bill from the store, so that it need not wait for a running turn. A session that is not stored yet has
+    /// an empty one.
+    pub(crate) async fn bill(&self, id: &SessionId) -> Result<Bill, Failure> {
+        let stored = self.store.session_tail(id, 0).await?;
+        let cost = stored.map_or(0.0, |(session, _)| session.cost);
+        Ok(Bill::new(cost, &self.store.requests(id).await?))
     }
 
     /// Returns what the user has typed in any session, newest first and without repeats.

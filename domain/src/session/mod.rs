@@ -1,5 +1,6 @@
 //! Sessions. A session is one conversation, with its title, its cost and its to-do list.
 
+pub mod bill;
 mod id;
 pub mod message;
 pub mod model_choice;

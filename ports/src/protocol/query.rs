@@ -12,6 +12,7 @@ use crush_domain::failure::Failure;
 use crush_domain::model::provider::Provider;
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::project::undo::UndoRequest;
+use crush_domain::session::bill::Bill;
 use crush_domain::session::{Session, SessionId};
 use serde::{Deserialize, Serialize};
 
@@ -82,6 +83,8 @@ queries! {
     Changes: fn changes(session: SessionId) -> SessionChanges;
     /// What fills the model's context.
     Context: fn context(session: SessionId) -> Breakdown;
+    /// What each of a session's requests cost.
+    Bill: fn bill(session: SessionId) -> Bill;
     /// This project's sessions that hold these words.
     Recall: fn recall(text: String) -> Found;
 }

@@ -9,7 +9,8 @@ use super::schema::versions;
 
 /// Each migration is a version and its SQL. It may only add, so that older releases can share a database with
 /// newer ones.
-const MIGRATIONS: [(i64, &str); 3] = [(1, include_str!("initial.sql")), (2, include_str!("undo_and_recall.sql")), (3, include_str!("requests.sql"))];
+const MIGRATIONS: [(i64, &str); 3] =
+    [(1, include_str!("initial.sql")), (2, include_str!("undo_and_recall.sql")), (3, include_str!("requests.sql"))];
 
 /// This begins a transaction that no other process's set-up overlaps. The lock's number is `crush-rs` in ASCII.
 pub(super) const BEGIN_EXCLUSIVE: &str =

@@ -42,8 +42,8 @@ pub use self::location::{DATABASE_FILE, database_file, has_database};
 pub use self::scan::{ScannedRow, scan};
 use self::session_lock::SessionLock;
 use self::worker::Worker;
-use crate::{read_paths, requests};
 use crate::record::{RecordStore, SessionRecord};
+use crate::{read_paths, requests};
 
 /// The default session store. Its calls take effect in the order in which they were made.
 pub struct SqliteStore {

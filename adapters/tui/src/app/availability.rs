@@ -24,6 +24,7 @@ impl Availability<'_> {
             AppCommand::Summarize
             | AppCommand::Search
             | AppCommand::Context
+            | AppCommand::Cost
             | AppCommand::Changes
             | AppCommand::Undo
             | AppCommand::Redo

@@ -26,6 +26,7 @@ impl Stack {
             Report::Rewind { request, view, listing } => self.open(Rewind::new(request, &view, listing)),
             Report::Changes { listing, has_files } => self.open(Review::of_changes(listing, has_files)),
             Report::Context(breakdown) => self.open(Review::of_context(&breakdown)),
+            Report::Cost(bill) => self.open(Review::of_bill(&bill)),
         }
     }
 

@@ -1,6 +1,7 @@
-//! Two dialogs that are only read: what a session has changed in files, and what fills the model's context.
+//! The dialogs that are only read: what a session has changed in files, what fills the model's context, and the bill.
 
 use crush_domain::context::compaction::Breakdown;
+use crush_domain::session::bill::{self, Bill, Line, LineKind};
 use crush_domain::settings::preferences::DiffMode;
 use crush_ports::protocol::{FileDiff, SessionChanges};
 use ratatui::Frame;
@@ -21,6 +22,7 @@ use crate::widgets::text::{Wrap, format_tokens, shorten};
 pub(super) const DIFF_WIDTH: u16 = 140;
 const NO_CHANGES_WIDTH: u16 = 60;
 const CONTEXT_WIDTH: u16 = 68;
+const BILL_WIDTH: u16 = 96;
 const MAX_PATH_WIDTH: usize = 1000;
 const BAR_WIDTH: u64 = 20;
 
@@ -66,6 +68,19 @@ impl Review {
                 .push_prose(&format!("Old output of {tokens} tokens is left out, and can be recalled."), styles::MUTED);
         }
         Self { pager: Pager::new("Context", listing, CONTEXT_WIDTH) }
+    }
+
+    pub(crate) fn of_bill(bill: &Bill) -> Self {
+        let mut listing = Listing::default();
+        for Line { kind, text } in bill::statement(bill) {
+            match kind {
+                LineKind::Heading => listing.push_verbatim(&text, styles::STRONG),
+                LineKind::Sentence => listing.push_prose(&text, styles::MUTED),
+                LineKind::Row => listing.push_verbatim(&text, styles::TEXT),
+                LineKind::Miss => listing.push_verbatim(&text, styles::WARNING),
+            }
+        }
+        Self { pager: Pager::new("Cost", listing, BILL_WIDTH) }
     }
 }
 

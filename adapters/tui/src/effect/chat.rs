@@ -8,6 +8,7 @@ use crush_domain::extension::command::Invocation;
 use crush_domain::failure::Failure;
 use crush_domain::project::undo::UndoRequest;
 use crush_domain::session::SessionId;
+use crush_domain::session::bill::Bill;
 use crush_domain::session::message::Message;
 use crush_ports::desktop::Pasted;
 use crush_ports::protocol::{Command, Expansion, Prompt, RewindView};
@@ -57,6 +58,7 @@ pub(crate) enum ChatEffect {
     },
     ReviewChanges(SessionId),
     ReviewContext(SessionId),
+    ReviewCost(SessionId),
 }
 
 /// Why a screen has sent a command, which tells it what to do once the engine has replied.
@@ -90,6 +92,7 @@ pub(crate) enum Report {
     Rewind { request: UndoRequest, view: Box<RewindView>, listing: Listing },
     Changes { listing: Listing, has_files: bool },
     Context(Breakdown),
+    Cost(Bill),
 }
 
 /// What came of a [`ChatEffect`], or of a screen's timer.

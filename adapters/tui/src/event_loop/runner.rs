@@ -184,6 +184,7 @@ impl<'a> EffectRunner<'a> {
                 let listing = off_thread(move || Review::describe_changes(&changes)).await?;
                 ChatResult::Report(Report::Changes { listing, has_files })
             }
+            ChatEffect::ReviewCost(session) => ChatResult::Report(Report::Cost(self.connection.bill(session).await?)),
             ChatEffect::ReviewContext(session) => {
                 ChatResult::Report(Report::Context(self.connection.context(session).await?))
             }

@@ -68,6 +68,8 @@ pub(crate) enum AppCommand {
     Summarize,
     /// Shows what fills the model's context.
     Context,
+    /// Shows what the session's requests have cost.
+    Cost,
     Undo,
     Redo,
     Rewind,

@@ -41,6 +41,7 @@ pub(super) const BINDINGS: &[Binding] = &[
     global(&["ctrl+g"], C::Help, "help").help("more").palette("Toggle Help", "keys"),
     global(&[], C::Initialize, "initialize").palette("Initialize Project", ""),
     global(&[], C::Context, "context").palette("Context Usage", "tokens window"),
+    global(&[], C::Cost, "cost").palette("Cost", "bill cache"),
     global(&["alt+u"], C::Undo, "undo").palette("Undo Last Turn", "revert"),
     global(&["alt+y"], C::Redo, "redo").palette("Redo", ""),
     global(&[], C::Rewind, "rewind").palette("Rewind to a Prompt", "checkpoint restore"),

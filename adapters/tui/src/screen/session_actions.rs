@@ -29,6 +29,7 @@ impl<'a> SessionActions<'a> {
         match command {
             AppCommand::Summarize => effects.send(Command::Compact { session: self.id(), focus: String::new() }),
             AppCommand::Context => effects.push(self.effect(ChatEffect::ReviewContext(self.id()))),
+            AppCommand::Cost => effects.push(self.effect(ChatEffect::ReviewCost(self.id()))),
             AppCommand::Changes => effects.push(self.effect(ChatEffect::ReviewChanges(self.id()))),
             // The engine picks the latest prompt, since another process may have changed the conversation.
             AppCommand::Undo => effects.push(self.preview(UndoRequest::Rewind { to: None, scope: Scope::Both })),

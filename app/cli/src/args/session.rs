@@ -40,6 +40,8 @@ pub(crate) enum SessionAction {
     Diff(OptionalSession),
     /// Write a session as Markdown, JSON or one HTML page
     Export(ExportArgs),
+    /// Show what each request cost, and why any missed the cache
+    Cost(OptionalSession),
     /// Summarise a session now
     Compact(CompactArgs),
     /// Show what fills the model's context

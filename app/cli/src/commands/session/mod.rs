@@ -5,6 +5,7 @@
 
 mod context;
 mod copy;
+mod cost;
 mod diff;
 mod export;
 mod manage;
@@ -43,6 +44,7 @@ pub(crate) async fn main(global: &GlobalArgs, action: Option<SessionAction>) -> 
         SessionAction::Prompts(session) => prompts::list(project, session).await,
         SessionAction::Fork(args) => manage::fork(project, args).await,
         SessionAction::Diff(session) => diff::main(project, session).await,
+        SessionAction::Cost(session) => cost::main(project, session).await,
         SessionAction::Export(args) => export::main(project, args).await,
         SessionAction::Compact(args) => context::compact(project, config, args).await,
         SessionAction::Context(session) => context::show(project, config, session).await,
