@@ -82,7 +82,7 @@ fn azure_needs_an_endpoint_and_takes_its_key_in_its_own_header() {
     machine.crush(&["run", "Hi"]).exits(0);
     let request = machine.model.requests().remove(0);
     assert_eq!((request.header("api-key"), request.header("authorization")), (Some("azure-key"), None));
-    assert_eq!((request.path.as_str(), &request.body["model"]), ("/v1/responses", &json!("gpt-5")));
+    assert_eq!((request.path.as_str(), &request.body["model"]), ("/v1/responses", &json!("gpt-6.2-sol")));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::output::{self, Status};
 
 pub(crate) async fn main() -> Result<Status, Failure> {
     let text = format!(
-        "# crush-rs\n\n{}\n# The model catalog, from Catwalk\n\n{}\n{}",
+        "# crush-rs\n\n{}\n# The model catalog, from Catwalk, pi-ai and LiteLLM\n\n{}\n{}",
         include_str!("../../../../LICENSE"),
         include_str!("../../../../adapters/llm/catalog/LICENSE"),
         crush_tui::grammar_licences()
