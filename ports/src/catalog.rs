@@ -44,6 +44,8 @@ pub struct KnownProvider {
     pub default_large: Option<String>,
     /// The id of the small model that is used unless the user chooses one.
     pub default_small: Option<String>,
+    /// The ids of the models that the catalog once listed, and no longer does.
+    pub retired: Vec<String>,
     /// The names and values of the headers that every request carries.
     pub headers: Vec<(String, String)>,
 }

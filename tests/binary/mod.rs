@@ -28,6 +28,7 @@ mod manual_examples;
 mod masking;
 mod mcp;
 mod metrics;
+mod model_facts;
 mod other_folders;
 mod outcomes;
 mod permissions;

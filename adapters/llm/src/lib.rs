@@ -64,7 +64,7 @@ impl HttpModels {
             Api::Gemini => gemini::exchange(request),
         }?;
         target::add_model_headers(&mut headers, request)?;
-        let url = target::url(request.endpoint, &path)?;
+        let url = target::model_url(request.endpoint, request.api(), &path)?;
         let http = self.http_for(request.endpoint);
         if request.endpoint.kind == ProviderType::Ollama {
             ollama::check_window(http, request, body.len()).await?;

@@ -176,11 +176,12 @@ impl ModelResolver {
     }
 
     fn with_real_window(&self, name: &ModelRef, model: &Model) -> Model {
+        let allows_long_context = self.settings.settings().models.allows_long_context;
         let configured = model.context_window;
         let mut limits = self.limits.lock();
         let entry = limits.windows.entry((name.clone(), configured));
         let context_window = *entry.or_insert_with(|| self.catalog.real_window(name, configured).unwrap_or(configured));
-        Model { context_window, ..model.clone() }
+        Model { context_window, allows_long_context, ..model.clone() }
     }
 }
 

@@ -46,6 +46,23 @@ impl Usage {
     }
 }
 
+/// The prices of a long request. They apply to all of its tokens, not only to those past the threshold.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct PriceTier {
+    /// The tier applies to a prompt of more than this many tokens, cached ones included.
+    pub above_tokens: u64,
+    /// What the prices of input and of the cache are multiplied by.
+    pub input_factor: f64,
+    /// What the price of output is multiplied by.
+    pub output_factor: f64,
+}
+
+impl PriceTier {
+    pub(super) fn is_dearer(&self) -> bool {
+        self.input_factor > 1.0 || self.output_factor > 1.0
+    }
+}
+
 /// A model's prices, in US dollars for a million tokens.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Prices {
@@ -65,7 +82,20 @@ impl Prices {
     }
 
     /// The prices for a request whose prompt has this many tokens.
-    pub fn of(model: &Model, _prompt_tokens: u64) -> Self {
+    pub fn of(model: &Model, prompt_tokens: u64) -> Self {
+        let base = Self::below_tiers(model);
+        let reached = model.price_tiers.iter().filter(|tier| prompt_tokens > tier.above_tokens);
+        let Some(tier) = reached.max_by_key(|tier| tier.above_tokens) else { return base };
+        Self {
+            input: base.input * tier.input_factor,
+            output: base.output * tier.output_factor,
+            cache_write: base.cache_write * tier.input_factor,
+            cache_write_long: base.cache_write_long * tier.input_factor,
+            cache_read: base.cache_read * tier.input_factor,
+        }
+    }
+
+    fn below_tiers(model: &Model) -> Self {
         let input = model.cost_per_1m_in;
         let mut cache_write = model.cost_per_1m_in_cached;
         let mut cache_read = model.cost_per_1m_out_cached;
@@ -129,6 +159,27 @@ mod tests {
     #[test]
     fn cached_tokens_without_a_price_cost_as_much_as_input() {
         assert_eq!(cost([1.0, 2.0, 0.0, 0.0]), 1.0 + 4.0 + 4.0 + 8.0);
+    }
+
+    #[test]
+    fn the_highest_tier_that_the_prompt_reaches_prices_the_whole_request() {
+        let model = Model {
+            id: "gpt-5.6-sol".into(),
+            cost_per_1m_in: 5.0,
+            cost_per_1m_out: 30.0,
+            cost_per_1m_in_cached: 6.25,
+            cost_per_1m_out_cached: 0.5,
+            price_tiers: vec![
+                PriceTier { above_tokens: 800_000, input_factor: 4.0, output_factor: 2.0 },
+                PriceTier { above_tokens: 272_000, input_factor: 2.0, output_factor: 1.5 },
+            ],
+            ..Model::default()
+        };
+        let dearer = Prices { input: 10.0, output: 45.0, cache_write: 12.5, cache_write_long: 25.0, cache_read: 1.0 };
+        assert_eq!(Prices::of(&model, 272_001), dearer);
+        assert_eq!([272_000, 800_001].map(|tokens| Prices::of(&model, tokens).input), [5.0, 20.0]);
+        assert_eq!(Usage { input: 400_000, output: 10_000, ..Usage::default() }.cost(&model), 4.45);
+        assert_eq!(Usage { input: 100_000, cache_read: 200_000, ..Usage::default() }.cost(&model), 1.2);
     }
 
     #[test]

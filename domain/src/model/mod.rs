@@ -2,6 +2,7 @@
 
 pub mod cache;
 pub mod cost;
+pub mod entry;
 pub mod family;
 pub mod provider;
 pub mod retry;
@@ -13,7 +14,13 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use self::cost::PriceTier;
+use self::provider::Api;
 use self::window::Window;
+
+/// A conversation is not kept below a tier that starts earlier than this. It would have to be summarised every few
+/// steps, which costs more than the tier does.
+const MIN_AVOIDED_TIER_TOKENS: u64 = 64_000;
 
 /// The name of a model, together with the id of the provider that serves it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -42,20 +49,34 @@ pub enum Slot {
     Small,
 }
 
-/// A model as the catalog and `providers.<id>.models` describe it.
+/// All that is known of a model. The catalog and the config describe one with a [`entry::ModelEntry`].
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Model {
     pub id: String,
     pub name: String,
+    /// The API in which the model is asked, if that does not follow from its provider's type.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub api: Option<Api>,
     pub cost_per_1m_in: f64,
     pub cost_per_1m_out: f64,
     /// Despite its name, this is the price of writing to the cache; see [`cost::Usage::cost`].
     pub cost_per_1m_in_cached: f64,
     /// Despite its name, this is the price of reading from the cache.
     pub cost_per_1m_out_cached: f64,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub price_tiers: Vec<PriceTier>,
+    /// What the prices are multiplied by at a cloud's regional endpoint, if they differ from those at its global one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub regional_price_factor: Option<f64>,
     /// The size of the context window in tokens, or 0 if it is not known.
     pub context_window: u64,
+    /// The longest prompt that the model takes, if that is less than its window.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_input_tokens: Option<u64>,
+    /// Whether the user lets conversations grow into the dearer tiers. This is the setting `long-context`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub allows_long_context: bool,
     pub default_max_tokens: u64,
     pub can_reason: bool,
     pub reasoning_levels: Vec<String>,
@@ -65,9 +86,28 @@ pub struct Model {
 }
 
 impl Model {
-    /// The room that a conversation with this model may take.
+    /// The room that a conversation with this model may take. Unless the user allows more, it ends where a dearer tier
+    /// begins. A request that cannot be made smaller may still use all of [`Self::capacity`].
     pub fn window(&self) -> Window {
-        Window(self.context_window)
+        if self.allows_long_context {
+            return self.capacity();
+        }
+        let avoided = self.price_tiers.iter().filter(|tier| tier.is_dearer()).map(|tier| tier.above_tokens);
+        self.capacity().at_most(avoided.filter(|&tokens| tokens >= MIN_AVOIDED_TIER_TOKENS).min())
+    }
+
+    /// The longest prompt that the provider accepts.
+    pub fn capacity(&self) -> Window {
+        Window(self.context_window).at_most(self.max_input_tokens)
+    }
+
+    /// Changes the prices to those of a cloud's regional endpoint.
+    pub fn use_regional_prices(&mut self) {
+        let Some(factor) = self.regional_price_factor.take() else { return };
+        self.cost_per_1m_in *= factor;
+        self.cost_per_1m_out *= factor;
+        self.cost_per_1m_in_cached *= factor;
+        self.cost_per_1m_out_cached *= factor;
     }
 
     pub fn display_name(&self) -> &str {
@@ -153,6 +193,18 @@ fn effort(model: &Model, chosen: Option<&str>) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_window_ends_at_the_input_limit_or_the_first_tier_worth_avoiding() {
+        let tier = |above_tokens| PriceTier { above_tokens, input_factor: 2.0, output_factor: 1.5 };
+        let plain = Model { context_window: 1_050_000, max_input_tokens: Some(922_000), ..Model::default() };
+        assert_eq!(plain.window(), Window(922_000));
+        let tiered = Model { price_tiers: vec![tier(512_000), tier(32_000), tier(272_000)], ..plain };
+        assert_eq!((tiered.window(), tiered.capacity()), (Window(272_000), Window(922_000)));
+        assert_eq!(Model { context_window: 8000, ..tiered.clone() }.window(), Window(8000));
+        assert_eq!(Model { allows_long_context: true, ..tiered }.window(), Window(922_000));
+        assert_eq!(Model::default().window(), Window(0));
+    }
 
     #[test]
     fn effort_falls_back_to_a_level_that_the_model_has() {

@@ -1,19 +1,25 @@
 //! Providers of models: what each offers, which API it speaks, and how to reach it.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::environment::Environment;
 use crate::model::Model;
+use crate::model::family::{Family, Generation};
 use crate::secret::Secret;
 
-/// The kind of service that a provider is, as the `type` key of its config gives it.
+/// The kind of service that a provider is, as the `type` key of its config gives it. The aliases are Crush 1.0's names.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ProviderType {
+    #[serde(alias = "responses")]
     Openai,
     #[default]
+    #[serde(alias = "completions")]
     OpenaiCompat,
+    #[serde(alias = "messages")]
     Anthropic,
     Openrouter,
     Vercel,
@@ -30,9 +36,11 @@ pub enum ProviderType {
 }
 
 /// The wire protocols in which Crush can ask a model.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Api {
     /// OpenAI Chat Completions.
+    #[serde(alias = "completions")]
     Chat,
     /// OpenAI Responses.
     Responses,
@@ -84,6 +92,9 @@ pub struct Provider {
     pub default_large: Option<String>,
     /// The id of the model that writes titles when the user has chosen none.
     pub default_small: Option<String>,
+    /// The ids of the models that the catalog once listed for this provider, and no longer does.
+    #[serde(skip)]
+    pub retired: Vec<String>,
     /// Whether the provider is paid by subscription, so that requests cost nothing.
     pub flat_rate: bool,
     pub sign_in: Option<SignInMethod>,
@@ -95,6 +106,12 @@ impl Provider {
     pub fn model(&self, id: &str) -> Option<&Model> {
         self.models.iter().find(|model| model.id == id)
     }
+
+    /// Whether the model has left the catalog, and the user has not added it again.
+    pub fn has_retired(&self, id: &str) -> bool {
+        self.retired.iter().any(|retired| retired.eq_ignore_ascii_case(id))
+            && !self.models.iter().any(|model| model.id.eq_ignore_ascii_case(id))
+    }
 }
 
 /// Everything needed to send a provider a request, with every variable and command already expanded.
@@ -102,6 +119,10 @@ impl Provider {
 pub struct Endpoint {
     pub provider: String,
     pub kind: ProviderType,
+    /// The API of each model that names its own, by the model's id.
+    pub model_apis: BTreeMap<String, Api>,
+    /// The API of every other model, if the provider's type leaves no choice.
+    pub default_api: Option<Api>,
     /// This is empty for a cloud platform's default address.
     pub base_url: String,
     pub api_key: Option<Secret>,
@@ -124,6 +145,8 @@ impl Endpoint {
         Self {
             provider: provider.into(),
             kind,
+            model_apis: BTreeMap::new(),
+            default_api: None,
             base_url: base_url.into(),
             api_key: None,
             key_origin: String::new(),
@@ -138,13 +161,16 @@ impl Endpoint {
 
     /// The protocol in which `model` is asked.
     pub fn api(&self, model: &str) -> Api {
+        if let Some(api) = self.model_apis.get(model).copied().or(self.default_api) {
+            return api;
+        }
         let id = model.to_ascii_lowercase();
         match self.kind {
             ProviderType::Anthropic | ProviderType::Bedrock => Api::Messages,
             ProviderType::GoogleVertex if id.contains("claude") || id.contains("anthropic") => Api::Messages,
             ProviderType::Google | ProviderType::GoogleVertex => Api::Gemini,
             ProviderType::Openai | ProviderType::Azure if is_served_by_responses(&id) => Api::Responses,
-            _ if self.provider.starts_with("opencode-") && id == "qwen3.7-max" => Api::Messages,
+            _ if matches!(self.provider.as_str(), "opencode-go" | "opencode-zen") => Family::of(&id).native_api(),
             _ => Api::Chat,
         }
     }
@@ -167,8 +193,7 @@ fn is_served_by_responses(id: &str) -> bool {
     if is_chat_only {
         return false;
     }
-    let gpt_generation = id.split_once("gpt-").and_then(|(_, rest)| rest.chars().next()?.to_digit(10));
-    gpt_generation.is_some_and(|generation| generation >= 4)
+    Family::of(id).is_gpt_since(Generation(4, 0))
         || ["o1", "o3", "o4", "codex", "gpt-3.5-turbo"].iter().any(|family| is_in_family(id, family))
         || id == "gpt-oss-120b"
 }
@@ -194,7 +219,11 @@ mod tests {
             ("p", OpenaiCompat, "gpt-5", Api::Chat),
             ("p", GoogleVertex, "claude-sonnet-4@20250514", Api::Messages),
             ("p", GoogleVertex, "gemini-3-flash", Api::Gemini),
-            ("opencode-go", OpenaiCompat, "qwen3.7-max", Api::Messages),
+            ("p", Openai, "gpt-10", Api::Responses),
+            ("opencode-zen", OpenaiCompat, "claude-opus-7", Api::Messages),
+            ("opencode-zen", OpenaiCompat, "gpt-7", Api::Responses),
+            ("opencode-go", OpenaiCompat, "gemini-5-pro", Api::Gemini),
+            ("opencode-go", OpenaiCompat, "glm-6", Api::Chat),
         ] {
             assert_eq!(Endpoint::new(provider, kind, "").api(model), api, "{model}");
         }

@@ -21,6 +21,8 @@ pub struct ModelSettings {
     pub small: Option<Selection>,
     /// The models to try, in order, when a provider fails or its quota is spent. They are kept as the user typed them.
     pub fallback_models: Vec<String>,
+    /// Whether conversations may grow into a model's dearer price tiers.
+    pub allows_long_context: bool,
     /// The large models that the user picked before, newest first.
     pub recent_models: Vec<ModelRef>,
 }
@@ -30,6 +32,9 @@ impl ModelSettings {
     pub fn lookup(&self, wanted: &ModelRef) -> Result<(&Provider, &Model), Failure> {
         let Some(provider) = self.provider(&wanted.provider) else { return Err(self.explain_missing_provider(wanted)) };
         let Some(model) = provider.model(&wanted.model) else {
+            if provider.has_retired(&wanted.model) {
+                return Err(retired(provider, &wanted.model));
+            }
             let message = format!("provider \"{}\" has no model \"{}\"", provider.id, wanted.model);
             return Err(Failure::new(message).hint(suggest(&wanted.model, &[provider])));
         };
@@ -171,7 +176,14 @@ impl ModelSettings {
         };
 
         let mut offers: Vec<_> = providers.iter().filter_map(|provider| offered_model(provider, id)).collect();
-        if offers.iter().any(|offer| self.is_configured(&offer.provider)) {
+        let has_configured_offer = offers.iter().any(|offer| self.is_configured(&offer.provider));
+        // A name that used to lead to one provider must not lead to another because the first has retired the model.
+        for provider in &providers {
+            if provider.has_retired(id) && (self.is_configured(&provider.id) || !has_configured_offer) {
+                return Err(retired(provider, id));
+            }
+        }
+        if has_configured_offer {
             offers.retain(|offer| self.is_configured(&offer.provider));
         } else if let Some(offer) = offers.first()
             && offer.provider != prefix
@@ -238,6 +250,14 @@ fn offered_model(provider: &Provider, id: &str) -> Option<ModelRef> {
     let model =
         provider.model(id).or_else(|| provider.models.iter().find(|model| model.id.eq_ignore_ascii_case(id)))?;
     Some(ModelRef::new(&provider.id, &model.id))
+}
+
+/// The error for a model that has left the catalog.
+fn retired(provider: &Provider, id: &str) -> Failure {
+    let name = ModelRef::new(&provider.id, id);
+    let example = default_model(provider).map(|model| format!(", such as {model}")).unwrap_or_default();
+    Failure::new(format!("the model {name} has been retired"))
+        .hint(format!("choose another{example}; if you can still use it, put `model add {name}` in your crushrc"))
 }
 
 fn no_providers() -> Failure {
@@ -330,6 +350,18 @@ mod tests {
         assert!(!may_move(&["cloud"], "removed", cloud()));
         assert!(!may_move(&[], "removed", local()));
         assert!(!may_move(&["cloud", "local"], "cloud", local()));
+    }
+
+    #[test]
+    fn a_retired_model_is_named_and_not_looked_for_elsewhere() {
+        let mut settings = settings();
+        settings.providers[0].retired = vec!["org/Llama".into(), "tiny".into()];
+        let message = "the model cloud/org/Llama has been retired";
+        assert_eq!(settings.lookup(&ModelRef::new("cloud", "org/Llama")).unwrap_err().message, message);
+        assert_eq!(settings.find(Slot::Large, "org/Llama").unwrap_err().message, message);
+        assert!(settings.find(Slot::Large, "local/org/Llama").is_ok() && settings.find(Slot::Large, "tiny").is_ok());
+        settings.configured_providers = vec!["local".into()];
+        assert_eq!(settings.find(Slot::Large, "org/Llama").unwrap().provider, "local");
     }
 
     #[test]

@@ -39,6 +39,14 @@ impl Window {
         self.0 > 0
     }
 
+    /// This window, cut down to `limit`. A limit of 0 is none.
+    pub(crate) fn at_most(self, limit: Option<u64>) -> Self {
+        match limit {
+            Some(limit) if limit > 0 && (limit < self.0 || !self.is_known()) => Self(limit),
+            _ => self,
+        }
+    }
+
     /// The tokens that a conversation may take. The rest is kept free for the reply.
     fn usable(self) -> u64 {
         let reserved = if self.0 > 200_000 { 20_000 } else { self.0 / 5 };

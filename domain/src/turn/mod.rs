@@ -77,6 +77,8 @@ pub struct TurnInputs {
     pub spent: Spent,
 
     pub window: Window,
+    /// The longest prompt that the provider accepts. This is more than `window` where long prompts cost more.
+    pub capacity: Window,
     /// The tokens that the next request would hold.
     pub context_tokens: u64,
     pub auto_summarize: bool,
@@ -105,6 +107,8 @@ pub struct Turn {
     summary: SummaryState,
     /// Whether a hook has refused a summary, so that none is tried again in this turn.
     forgoes_summary: bool,
+    /// Whether a summary has left the window full, so that the rest of the turn may use the model's whole capacity.
+    has_outgrown_window: bool,
     since_prompt: SincePrompt,
 }
 
@@ -196,7 +200,7 @@ impl Turn {
     fn room(&self, inputs: TurnInputs) -> Room {
         let has_overflowed = matches!(self.phase, Phase::Overflowed(_));
         let allows_summary = self.allows_summary(inputs);
-        if !has_overflowed && (!allows_summary || !inputs.window.is_full(inputs.context_tokens)) {
+        if !has_overflowed && (!allows_summary || !self.window(inputs).is_full(inputs.context_tokens)) {
             return Room::Enough;
         }
         if allows_summary && inputs.has_history && self.summary == SummaryState::Old {
@@ -209,6 +213,10 @@ impl Turn {
         Room::Enough
     }
 
+    fn window(&self, inputs: TurnInputs) -> Window {
+        if self.has_outgrown_window { inputs.capacity } else { inputs.window }
+    }
+
     fn allows_summary(&self, inputs: TurnInputs) -> bool {
         inputs.auto_summarize && !self.forgoes_summary
     }
@@ -216,7 +224,7 @@ impl Turn {
     /// A sub-agent, or a script that only asks a question, would end before the summary is ready and pay for it in
     /// vain. A summary straight after another would make no more room.
     fn should_prepare_summary(&self, inputs: TurnInputs) -> bool {
-        let is_due = inputs.window.is_filling(inputs.context_tokens) && inputs.has_new_steps;
+        let is_due = self.window(inputs).is_filling(inputs.context_tokens) && inputs.has_new_steps;
         let would_be_used = !inputs.is_subagent && !inputs.may_exit_soon;
         is_due && would_be_used && self.allows_summary(inputs) && self.summary == SummaryState::Old
     }
@@ -234,7 +242,7 @@ impl Turn {
         if let Phase::Overflowed(failure) = &self.phase {
             return Outcome::Failed(failure.clone().hint(hint));
         }
-        let message = format!("a summary did not make room in the model's window of {} tokens", inputs.window.0);
+        let message = format!("a summary did not make room in the model's window of {} tokens", inputs.capacity.0);
         Outcome::Stopped(Failure::new(message).hint(hint))
     }
 
@@ -246,6 +254,7 @@ impl Turn {
     /// Records the model's reply. `request_filled_window` is by the provider's own count of the request.
     pub fn replied(&mut self, reply: &Message, request_filled_window: bool) {
         let made_no_room = self.summary == SummaryState::JustWritten && request_filled_window;
+        self.has_outgrown_window |= made_no_room;
         self.summary = if made_no_room { SummaryState::MadeNoRoom } else { SummaryState::Old };
         let has_text = !reply.text().trim().is_empty();
         self.since_prompt.has_spoken |= has_text;

@@ -10,6 +10,7 @@ fn calm() -> TurnInputs {
         limits: Limits::default(),
         spent: Spent::default(),
         window: Window(10_000),
+        capacity: Window(10_000),
         context_tokens: 100,
         auto_summarize: true,
         has_history: true,
@@ -90,6 +91,20 @@ fn a_summary_that_makes_no_room_is_not_repeated() {
     turn.ran(&[call("{}")], &[]);
     let Step::Stop(Outcome::Stopped(failure)) = turn.next_step(full()) else { panic!("the turn went on") };
     assert!(failure.to_string().contains("about 9000 tokens"));
+}
+
+#[test]
+fn what_no_summary_brings_below_a_dearer_tier_is_sent_up_to_the_models_capacity() {
+    let dear = TurnInputs { capacity: Window(50_000), ..full() };
+    let mut turn = Turn::default();
+    assert_eq!(turn.next_step(dear), Step::Summarize);
+    turn.summarized();
+    for arguments in ["1", "2", "3"] {
+        assert_eq!(turn.next_step(dear), Step::AskModel);
+        turn.replied(&reply(FinishReason::ToolUse, &[call(arguments)]), true);
+        turn.ran(&[call(arguments)], &[]);
+    }
+    assert_eq!(turn.next_step(TurnInputs { context_tokens: 45_000, ..dear }), Step::Summarize);
 }
 
 #[test]

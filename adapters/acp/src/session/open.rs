@@ -57,7 +57,7 @@ impl Session {
         Ok(Self {
             options: SessionOptions::new(connection.clone(), editor.clone(), mode, model_name(&model)),
             permissions: PermissionPrompter::new(connection.clone(), editor.clone(), prompt_slot.clone()),
-            translator: Mutex::new(UpdateTranslator::new(view.cwd, model.model.context_window, shows_notices)),
+            translator: Mutex::new(UpdateTranslator::new(view.cwd, model.model.window().0, shows_notices)),
             is_stored: AtomicBool::new(false),
             id,
             connection,
@@ -108,7 +108,7 @@ impl Session {
         self.is_stored.store(true, Ordering::Relaxed);
         if let Some(model) = &view.model {
             self.options.record_model(model_name(model));
-            self.translator.lock().set_context_window(model.model.context_window);
+            self.translator.lock().set_context_window(model.model.window().0);
         }
         for message in &view.messages {
             let updates = self.translator.lock().replay_message(message);
@@ -160,7 +160,7 @@ impl Session {
             SessionEvent::TurnEnded { outcome, .. } => self.prompt_slot.report_outcome(outcome),
             SessionEvent::ModelChanged(model) => {
                 self.options.handle_model_change(model_name(&model)).await;
-                self.translator.lock().set_context_window(model.model.context_window);
+                self.translator.lock().set_context_window(model.model.window().0);
             }
             event => {
                 let updates = self.translator.lock().translate(event);

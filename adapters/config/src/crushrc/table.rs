@@ -67,10 +67,12 @@ pub(super) const PROVIDER: &[Flag] = &[
 
 /// The flags of `model add`.
 pub(super) const MODEL: &[Flag] = &[
+    flag("--api", "api", Choice),
     flag("--can-reason", "can_reason", Boolean),
     flag("--context-window", "context_window", Integer),
     flag("--default-max-tokens", "default_max_tokens", Integer),
     flag("--frequency-penalty", "options.frequency_penalty", Number),
+    flag("--max-input-tokens", "max_input_tokens", Integer),
     flag("--name", "name", Text),
     flag("--presence-penalty", "options.presence_penalty", Number),
     // Despite its name, billing reads this key as the price of writing to the cache.
@@ -78,6 +80,7 @@ pub(super) const MODEL: &[Flag] = &[
     flag("--price-cache-hit", "cost_per_1m_out_cached", Number),
     flag("--price-input", "cost_per_1m_in", Number),
     flag("--price-output", "cost_per_1m_out", Number),
+    flag("--price-tiers", "price_tiers", Json),
     flag("--provider-options", "options.provider_options", Members),
     flag("--reasoning-effort", "default_reasoning_effort", Text),
     flag("--reasoning-levels", "reasoning_levels", Item),
@@ -176,6 +179,7 @@ pub(super) const OPTION: &[Flag] = &[
     flag("grep-timeout", "tools.grep.timeout", Duration),
     flag("idle-timeout", "options.idle_timeout", Integer),
     flag("initialize-as", "options.initialize_as", Text),
+    flag("long-context", "options.long_context", Switch),
     flag("ls-max-depth", "tools.ls.max_depth", Integer),
     flag("ls-max-items", "tools.ls.max_items", Integer),
     flag("metrics", "options.disable_metrics", Negated),
@@ -228,8 +232,8 @@ mod tests {
                 .flat_map(|(name, field)| setting_keys(schema, field, &format!("{key}.{name}")))
                 .collect();
         }
-        // Claude Code's nested hooks contain themselves, so they are not entered.
-        if !key.ends_with("*.hooks") {
+        // Claude Code's nested hooks contain themselves, and price tiers are one value, so neither is entered.
+        if !key.ends_with("*.hooks") && !key.ends_with(".price_tiers") {
             for entry in [&part["additionalProperties"], &part["items"]] {
                 let entry = definition(schema, entry);
                 if has_fields(entry) || entry["items"].is_object() {
@@ -274,6 +278,8 @@ mod tests {
         let schema = json_schema();
         let mut settings = BTreeSet::from_iter(setting_keys(&schema, &schema, ""));
         settings.retain(|key| !key.starts_with("recent_models."));
+        // Crush 1.0's keys for a model are other spellings of those that have flags.
+        settings.retain(|key| !["*.pricing.", "*.reasoning.", "*.capabilities."].iter().any(|part| key.contains(part)));
         let mismatches: Vec<_> = settings.symmetric_difference(&forms).collect();
         assert_eq!(mismatches, [""; 0]);
     }

@@ -35,6 +35,11 @@ fn aws_config_has_credentials(env: &Environment) -> bool {
     AWS_CONFIG_KEYS.iter().any(|key| config.contains(key))
 }
 
+/// Whether requests to Vertex go to a region or a group of regions, where some models cost more than at `global`.
+pub(super) fn is_vertex_regional(env: &Environment) -> bool {
+    env.get("VERTEXAI_LOCATION").is_some_and(|location| !matches!(location.trim(), "" | "global"))
+}
+
 /// Fails unless the variables that Vertex needs are set. The error names the provider `id`.
 pub(super) fn check_vertex(id: &str, env: &Environment) -> Result<(), Failure> {
     if env.path("VERTEXAI_PROJECT").is_some() && env.path("VERTEXAI_LOCATION").is_some() {

@@ -54,7 +54,11 @@ impl Connections {
 
     /// Adds a provider and describes it, or fails with the reason why it cannot be used. One that lacks only a key is
     /// still remembered, so that the user can be offered to enter one.
-    pub(super) fn add(&mut self, definition: ProviderDefinition, catalog: &dyn Catalog) -> Result<Provider, Failure> {
+    pub(super) fn add(
+        &mut self,
+        mut definition: ProviderDefinition,
+        catalog: &dyn Catalog,
+    ) -> Result<Provider, Failure> {
         if !definition.has_credentials(&self.expander())? {
             let failure = definition.missing_key();
             self.keyless.push(definition);
@@ -64,6 +68,7 @@ impl Connections {
         if provider.models.is_empty() && !definition.lists_own_models() {
             return Err(no_models(&provider.id));
         }
+        definition.note_apis(&provider.models);
         self.usable.push(definition);
         Ok(provider)
     }

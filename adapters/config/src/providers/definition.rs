@@ -1,16 +1,17 @@
 //! One provider, as the config and the catalog describe it together.
 
-use std::collections::HashSet;
+use std::collections::BTreeMap;
 
 use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
 use crush_domain::model::Model;
-use crush_domain::model::provider::{Endpoint, Provider, ProviderType, SignInMethod};
+use crush_domain::model::provider::{Api, Endpoint, Provider, ProviderType, SignInMethod};
 use crush_domain::secret::Secret;
 use crush_ports::catalog::{Catalog, KnownProvider};
 use sha2::{Digest, Sha256};
 
 use super::cloud;
+use super::models::ModelList;
 use crate::expand::Expander;
 use crate::launch::switch;
 use crate::schema::ProviderConfig;
@@ -23,6 +24,7 @@ pub(super) struct ProviderDefinition {
     known: Option<KnownProvider>,
     config: ProviderConfig,
     sign_in: Option<SignInMethod>,
+    model_apis: BTreeMap<String, Api>,
 }
 
 impl ProviderDefinition {
@@ -53,7 +55,7 @@ impl ProviderDefinition {
         } else {
             None
         };
-        Ok(Self { id: id.into(), kind, known, config, sign_in })
+        Ok(Self { id: id.into(), kind, known, config, sign_in, model_apis: BTreeMap::new() })
     }
 
     pub(super) fn id(&self) -> &str {
@@ -126,7 +128,11 @@ impl ProviderDefinition {
         if api_key.is_empty() && self.needs_key() {
             return Err(self.missing_key());
         }
+        // The type `openai` chooses between two APIs by the model, whereas `responses` names one.
+        let names_responses = self.known.is_none() && self.config.kind.eq_ignore_ascii_case("responses");
         Ok(Endpoint {
+            model_apis: self.model_apis.clone(),
+            default_api: names_responses.then_some(Api::Responses),
             api_key: if api_key.is_empty() { None } else { Some(Secret::new(api_key)) },
             key_origin: self.key_origin(),
             headers: self.headers(expander).await?,
@@ -242,7 +248,7 @@ impl ProviderDefinition {
 
     /// The provider as the settings have it, without anything secret.
     pub(super) fn describe(&self, catalog: &dyn Catalog, expander: &Expander<'_>) -> Provider {
-        let KnownProvider { name, default_large, default_small, .. } = self.known.clone().unwrap_or_default();
+        let KnownProvider { name, default_large, default_small, retired, .. } = self.known.clone().unwrap_or_default();
         let name = [&name, &self.config.name].into_iter().find(|name| !name.is_empty()).unwrap_or(&self.id);
         Provider {
             id: self.id.clone(),
@@ -251,42 +257,31 @@ impl ProviderDefinition {
             models: self.models(catalog, expander),
             default_large,
             default_small,
+            retired,
             flat_rate: self.config.flat_rate,
             sign_in: self.sign_in,
             is_local: self.config.base_url.parse().is_ok_and(|url| crush_net::is_loopback(&url)),
         }
     }
 
-    /// The configured models, then the catalog's, then those that the server has listed. Each id appears once.
     fn models(&self, catalog: &dyn Catalog, expander: &Expander<'_>) -> Vec<Model> {
         let mut listed = match &self.known {
             Some(known) => catalog.models(&known.id),
             None => Vec::new(),
         };
-        if self.lists_own_models() {
-            listed.extend(catalog.discovered(&self.list_name(expander)).unwrap_or_default());
-        }
-        let mut models = self.configured_models();
-        let mut ids: HashSet<_> = models.iter().map(|model| model.id.clone()).collect();
-        for model in listed {
-            let is_new = ids.insert(model.id.clone());
-            if is_new {
-                models.push(model);
+        if self.kind == ProviderType::GoogleVertex && cloud::is_vertex_regional(expander.env) {
+            for model in &mut listed {
+                model.use_regional_prices();
             }
         }
-        models
+        let discovered = if self.lists_own_models() { catalog.discovered(&self.list_name(expander)) } else { None };
+        let list = ModelList::new(catalog, self.kind, self.known.is_some());
+        list.build(&self.config.models, listed, discovered.unwrap_or_default())
     }
 
-    /// Of two configured models with one id, the one from the higher layer counts.
-    fn configured_models(&self) -> Vec<Model> {
-        let mut models: Vec<Model> = Vec::new();
-        for model in self.config.models.iter().filter(|model| !model.id.is_empty()) {
-            match models.iter_mut().find(|earlier| earlier.id == model.id) {
-                Some(earlier) => *earlier = model.clone(),
-                None => models.push(model.clone()),
-            }
-        }
-        models
+    /// Notes which of the provider's `models` name an API of their own, for its endpoint.
+    pub(super) fn note_apis(&mut self, models: &[Model]) {
+        self.model_apis = models.iter().filter_map(|model| Some((model.id.clone(), model.api?))).collect();
     }
 }
 

@@ -9,6 +9,7 @@ mod cloud;
 mod connections;
 mod definition;
 mod key_variables;
+mod models;
 mod setup;
 
 pub(crate) use self::connections::{CachedEndpoint, Connections, ModelServer, ResolvedEndpoint};

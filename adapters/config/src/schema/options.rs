@@ -39,6 +39,8 @@ pub(crate) struct Options {
     pub idle_timeout: u32,
     /// The context file that initialising a project writes.
     pub initialize_as: String,
+    /// Let a conversation use a model's whole window, even where long prompts cost more.
+    pub long_context: bool,
     /// Where usage metrics go, as OTLP over HTTP. Without it, none are sent.
     #[schemars(with = "String")]
     pub metrics_endpoint: WebAddress,

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crush_domain::model::{Model, ModelRef, Sampling, Selection};
+use crush_domain::model::entry::ModelEntry;
+use crush_domain::model::{ModelRef, Sampling, Selection};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
+use serde_json::json;
 
 use crate::json::Object;
 
@@ -66,7 +68,7 @@ pub(crate) struct ProviderConfig {
     pub provider_options: Object,
     pub flat_rate: bool,
     #[schemars(schema_with = "models_schema")]
-    pub models: Vec<Model>,
+    pub models: Vec<ModelEntry>,
     /// A command that gets new AWS credentials when they are refused, such as `aws sso login`.
     pub aws_auth_refresh: String,
     /// Ask the server for its models. Unless it is set, that is done when `models` is empty.
@@ -75,18 +77,20 @@ pub(crate) struct ProviderConfig {
 
 /// The schema of a list of models. It is derived from an example, because the domain does not depend on `schemars`.
 fn models_schema(_: &mut SchemaGenerator) -> Schema {
-    let number = Some(0.5);
-    let options = Sampling {
-        temperature: number,
-        top_p: number,
-        top_k: Some(1),
-        frequency_penalty: number,
-        presence_penalty: number,
-        provider_options: Object::new(),
-    };
-    let mut schema = schemars::schema_for_value!(
-        [Model { options, reasoning_levels: vec![String::new()], ..Model::default() }].as_slice()
-    );
+    let example = json!([{
+        "id": "", "name": "", "api": "", "context_window": 1, "max_input_tokens": 1, "default_max_tokens": 1,
+        "cost_per_1m_in": 0.5, "cost_per_1m_out": 0.5, "cost_per_1m_in_cached": 0.5, "cost_per_1m_out_cached": 0.5,
+        "price_tiers": [{"above_tokens": 1, "input_factor": 0.5, "output_factor": 0.5}],
+        "can_reason": true, "reasoning_levels": [""], "default_reasoning_effort": "", "supports_attachments": true,
+        "options": {
+            "temperature": 0.5, "top_p": 0.5, "top_k": 1, "frequency_penalty": 0.5, "presence_penalty": 0.5,
+            "provider_options": {},
+        },
+        "pricing": {"input": 0.5, "output": 0.5, "cache_create": 0.5, "cache_hit": 0.5},
+        "reasoning": {"thinking": "", "effort_levels": [{"value": "", "display": ""}], "default_effort_level": ""},
+        "capabilities": {"vision": true, "audio": true},
+    }]);
+    let mut schema = schemars::schema_for_value!(example);
     schema.remove("$schema");
     schema.remove("examples");
     schema

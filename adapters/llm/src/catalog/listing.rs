@@ -1,7 +1,7 @@
 //! The two listings of providers and models that are fetched, and their cache on disk.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use crush_domain::model::provider::Endpoint;
 use crush_domain::secret::Secret;
@@ -49,6 +49,11 @@ impl ListingCache {
             Ok(json) => self.parse(&json).unwrap_or_default(),
             Err(_) => Vec::new(),
         }
+    }
+
+    /// Returns when the copy was written. A copy without such a time counts as very old.
+    pub(super) fn written_at(&self) -> SystemTime {
+        std::fs::metadata(&self.file).and_then(|file| file.modified()).unwrap_or(SystemTime::UNIX_EPOCH)
     }
 
     /// Replaces the copy with `json`, if that is a valid listing. Returns whether the copy has changed.

@@ -1,16 +1,18 @@
 //! The catalog of providers and models.
 //!
-//! It has three sources: the files built into the binary (`embedded`), newer listings that have been fetched and take
-//! their place (`listing`), and what a server says of its own models (`discovery`).
+//! It has three sources: the files built into the binary (`embedded`), the listings that have been fetched (`listing`) and are
+//! merged with them (`merge`), and what a server says of its own models (`discovery`).
 
 mod discovery;
 mod embedded;
 mod files;
 mod listing;
+mod merge;
 mod provider_entry;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 
 use async_trait::async_trait;
 use crush_domain::environment::Environment;
@@ -26,6 +28,7 @@ use serde_json::json;
 
 pub use self::listing::Listing;
 use self::listing::ListingCache;
+use self::merge::Merge;
 use self::provider_entry::{ProviderEntry, parse_models};
 use crate::hyper::{self, HyperLogin};
 use crate::{network, target};
@@ -38,6 +41,7 @@ pub struct StoredCatalog {
     http: Http,
     catwalk_url: String,
     hyper_url: String,
+    built_in: OnceLock<Vec<ProviderEntry>>,
     /// The listings are read from disk when they are first needed, and again after an update.
     fetched: Mutex<Option<Arc<FetchedListings>>>,
 }
@@ -45,6 +49,7 @@ pub struct StoredCatalog {
 /// The contents of the two cached listings.
 struct FetchedListings {
     catwalk: Vec<ProviderEntry>,
+    catwalk_fetched_at: SystemTime,
     hyper: Option<ProviderEntry>,
 }
 
@@ -58,6 +63,7 @@ impl StoredCatalog {
             http,
             catwalk_url: url_from_env(env, "CATWALK_URL", CATWALK_URL),
             hyper_url: url_from_env(env, "HYPER_URL", hyper::BASE_URL),
+            built_in: OnceLock::new(),
             fetched: Mutex::default(),
         }
     }
@@ -118,6 +124,16 @@ impl StoredCatalog {
         ListingCache::new(listing, &self.folder)
     }
 
+    fn built_in(&self) -> &[ProviderEntry] {
+        self.built_in.get_or_init(embedded::entries)
+    }
+
+    /// Pairs a provider of Catwalk's listing with the built-in one of its id, if there is one.
+    fn merge<'a>(&'a self, listed: &'a ProviderEntry, fetched: &FetchedListings) -> Option<Merge<'a>> {
+        let built_in = self.built_in().iter().find(|entry| entry.id == listed.id)?;
+        Some(Merge::new(built_in, listed, fetched.catwalk_fetched_at))
+    }
+
     fn fetched(&self) -> Arc<FetchedListings> {
         let mut fetched = self.fetched.lock();
         if let Some(listings) = &*fetched {
@@ -125,7 +141,8 @@ impl StoredCatalog {
         }
         let catwalk = self.cache(Listing::Catwalk).read();
         let hyper = self.cache(Listing::Hyper).read().pop();
-        let listings = Arc::new(FetchedListings { catwalk, hyper });
+        let catwalk_fetched_at = self.cache(Listing::Catwalk).written_at();
+        let listings = Arc::new(FetchedListings { catwalk, catwalk_fetched_at, hyper });
         *fetched = Some(listings.clone());
         listings
     }
@@ -148,14 +165,20 @@ impl StoredCatalog {
 impl Catalog for StoredCatalog {
     fn providers(&self) -> Vec<KnownProvider> {
         let fetched = self.fetched();
-        let mut providers = embedded::providers();
+        let mut providers: Vec<_> = self.built_in().iter().filter_map(ProviderEntry::to_known_provider).collect();
 
-        // Catwalk's listing replaces every built-in provider but Hyper, which has a listing of its own.
-        let entries = fetched.catwalk.iter().filter(|entry| entry.id != hyper::ID);
-        let newer: Vec<_> = entries.filter_map(ProviderEntry::to_known_provider).collect();
-        if !newer.is_empty() {
+        // Catwalk's listing decides which providers there are, apart from Hyper, which has a listing of its own.
+        let mut listed = Vec::new();
+        for entry in fetched.catwalk.iter().filter(|entry| entry.id != hyper::ID) {
+            let Some(mut provider) = entry.to_known_provider() else { continue };
+            if let Some(merge) = self.merge(entry, &fetched) {
+                merge.correct(&mut provider);
+            }
+            listed.push(provider);
+        }
+        if !listed.is_empty() {
             providers.retain(|provider| provider.id == hyper::ID);
-            providers.extend(newer);
+            providers.extend(listed);
         }
         if let Some(hyper) = providers.iter_mut().find(|provider| provider.id == hyper::ID) {
             hyper.api_endpoint = format!("{}/v1", self.hyper_url);
@@ -170,12 +193,11 @@ impl Catalog for StoredCatalog {
     fn models(&self, provider: &str) -> Vec<Model> {
         let fetched = self.fetched();
         let mut entries = fetched.hyper.iter().chain(&fetched.catwalk);
-        if let Some(entry) = entries.find(|entry| entry.id == provider)
-            && let Ok(models) = entry.models()
-        {
-            return models;
+        let Some(entry) = entries.find(|entry| entry.id == provider) else { return embedded::models(provider) };
+        match self.merge(entry, &fetched) {
+            Some(merge) => merge.models(),
+            None => entry.models().unwrap_or_default(),
         }
-        embedded::models(provider)
     }
 
     fn use_network(&self, env: &Environment) {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crush_domain::model::Model;
+use crush_domain::model::entry::ModelEntry;
 use crush_ports::catalog::KnownProvider;
 use serde::Deserialize;
 use serde_json::Value;
@@ -22,6 +23,10 @@ pub(super) struct ProviderEntry {
     api_endpoint: String,
     pub default_large_model_id: Option<String>,
     pub default_small_model_id: Option<String>,
+    /// The day on which the built-in models were last checked, in seconds since the Unix epoch. Only the built-in
+    /// catalog has this key and the next.
+    pub checked_at: Option<u64>,
+    pub retired: Vec<String>,
     default_headers: Option<BTreeMap<String, String>>,
     /// The models stay as text until the provider is used, since parsing them all would slow the start.
     models: Option<Box<RawValue>>,
@@ -47,8 +52,14 @@ impl ProviderEntry {
             api_endpoint: self.api_endpoint.clone(),
             default_large: self.default_large_model_id.clone(),
             default_small: self.default_small_model_id.clone(),
+            retired: self.retired.clone(),
             headers: headers.into_iter().collect(),
         })
+    }
+
+    /// Whether a model has this id. It searches the text, since parsing every provider's models would slow the start.
+    pub(super) fn lists(&self, id: &str) -> bool {
+        self.models.as_ref().is_some_and(|json| mentions(json.get(), id))
     }
 
     pub(super) fn models(&self) -> serde_json::Result<Vec<Model>> {
@@ -59,6 +70,11 @@ impl ProviderEntry {
     }
 }
 
+/// Whether a list of models, which is not parsed, has `id` as a whole string.
+pub(super) fn mentions(json: &str, id: &str) -> bool {
+    json.contains(&format!("\"{id}\""))
+}
+
 /// Whether a setting is plain text or one `$VARIABLE`. Anything else might run a command when it is expanded.
 fn is_text_or_variable(template: &str) -> bool {
     match template.strip_prefix('$') {
@@ -67,8 +83,12 @@ fn is_text_or_variable(template: &str) -> bool {
     }
 }
 
-/// Parses a list of models. Go writes an empty list or map as null, so a null counts as a missing key.
 pub(super) fn parse_models(json: &str) -> serde_json::Result<Vec<Model>> {
+    Ok(parse_entries(json)?.into_iter().map(|entry| entry.complete(Model::default())).collect())
+}
+
+/// Go writes an empty list or map as null, so a null counts as a missing key.
+fn parse_entries(json: &str) -> serde_json::Result<Vec<ModelEntry>> {
     if !json.contains("null") {
         return serde_json::from_str(json);
     }

@@ -40,7 +40,7 @@ fn is_direct_messages_api(endpoint: &Endpoint, api: Api) -> bool {
 fn key_header_name(endpoint: &Endpoint, api: Api) -> Option<&'static str> {
     match endpoint.kind {
         ProviderType::Azure => Some("api-key"),
-        ProviderType::Google => Some("x-goog-api-key"),
+        kind if api == Api::Gemini && !kind.is_cloud() => Some("x-goog-api-key"),
         _ if is_direct_messages_api(endpoint, api) && !endpoint.provider.starts_with("minimax") => Some("x-api-key"),
         _ => None,
     }

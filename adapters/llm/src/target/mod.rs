@@ -18,7 +18,35 @@ const AZURE_DOMAINS: [&str; 3] = ["openai.azure.com", "cognitiveservices.azure.c
 ///
 /// Users often write a base URL that already ends with the start of the path, such as `/v1`. That part is not repeated.
 pub(crate) fn url(endpoint: &Endpoint, path: &str) -> Result<Url, ProviderError> {
-    let mut url = match Url::parse(&base_url(endpoint)?) {
+    join(endpoint, &base_url(endpoint)?, path)
+}
+
+/// Returns the URL of a request in `api`, which may be another than the one that the base URL was written for.
+pub(crate) fn model_url(endpoint: &Endpoint, api: Api, path: &str) -> Result<Url, ProviderError> {
+    let configured = base_url(endpoint)?;
+    if endpoint.kind.is_cloud() || api == endpoint.api("") {
+        return join(endpoint, &configured, path);
+    }
+    let base = configured.trim_end_matches('/');
+    // OpenCode and Azure serve each maker's API in a folder of its own.
+    match (api, base.strip_suffix("/openai/v1")) {
+        (Api::Messages, Some(root)) => join(endpoint, &format!("{root}/anthropic"), path),
+        (Api::Gemini, Some(root)) => join(endpoint, &format!("{root}/google"), path),
+        // OpenCode's older address has every API directly under its own version.
+        (Api::Gemini, None) if endpoint.provider.starts_with("opencode-") => {
+            join(endpoint, base, path.trim_start_matches("/v1beta"))
+        }
+        (Api::Gemini, None) => join(endpoint, base.trim_end_matches("/v1"), path),
+        // Anthropic's base URLs end before the version, and OpenAI's paths start after it.
+        (Api::Chat | Api::Responses, _) if endpoint.kind == ProviderType::Anthropic => {
+            join(endpoint, base, &format!("/v1{path}"))
+        }
+        _ => join(endpoint, &configured, path),
+    }
+}
+
+fn join(endpoint: &Endpoint, base: &str, path: &str) -> Result<Url, ProviderError> {
+    let mut url = match Url::parse(base) {
         Ok(url) if matches!(url.scheme(), "http" | "https") => url,
         _ => {
             let provider = &endpoint.provider;
@@ -102,6 +130,26 @@ mod tests {
         assert_eq!(join("http://h/dev1?k=v").unwrap().as_str(), "http://h/dev1/v1/messages?k=v");
         for base in ["", "localhost:1", "h/v1", "file:///v1"] {
             assert!(join(base).is_err(), "{base}");
+        }
+    }
+
+    #[test]
+    fn a_model_of_another_api_is_asked_where_the_gateway_serves_that() {
+        let gemini = "/v1beta/models/m";
+        for (provider, base, api, path, expected) in [
+            ("opencode-go", "/go/openai/v1", Api::Messages, "/v1/messages", "/go/anthropic/v1/messages"),
+            ("opencode-go", "/go/openai/v1", Api::Responses, "/responses", "/go/openai/v1/responses"),
+            ("opencode-go", "/go/openai/v1/", Api::Gemini, gemini, "/go/google/v1beta/models/m"),
+            ("opencode-zen", "/zen/v1", Api::Messages, "/v1/messages", "/zen/v1/messages"),
+            ("opencode-zen", "/zen/v1", Api::Gemini, gemini, "/zen/v1/models/m"),
+            ("p", "/v1", Api::Gemini, gemini, "/v1beta/models/m"),
+        ] {
+            let endpoint = Endpoint::new(provider, ProviderType::OpenaiCompat, format!("https://h{base}"));
+            assert_eq!(model_url(&endpoint, api, path).unwrap().path(), expected);
+        }
+        for base in ["https://h", "https://h/v1"] {
+            let endpoint = Endpoint::new("p", ProviderType::Anthropic, base);
+            assert_eq!(model_url(&endpoint, Api::Responses, "/responses").unwrap().path(), "/v1/responses");
         }
     }
 

@@ -62,7 +62,7 @@ impl<'a> StatusInfo<'a> {
     /// Returns how full the context window is, if there is a session and the window's size is known.
     pub(super) fn context_percent(&self) -> Option<u64> {
         let tokens = self.session?.session().context_tokens();
-        tokens.saturating_mul(100).checked_div(self.model?.model.context_window)
+        tokens.saturating_mul(100).checked_div(self.model?.model.window().0)
     }
 
     /// Formats the result of [`Self::context_percent`]. A `~` marks a guess.
@@ -91,7 +91,7 @@ impl<'a> StatusInfo<'a> {
         let Some(percent) = self.context_percent() else {
             return vec![Line::styled(format!("  {tokens} tokens · {}", self.cost()), styles::MUTED)];
         };
-        let window = format_tokens(self.model.map_or(0, |view| view.model.context_window));
+        let window = format_tokens(self.model.map_or(0, |view| view.model.window().0));
         let label = self.percent_label(percent);
         let figures = Line::from(vec![
             Span::styled(format!("  {}", label.content), label.style),

@@ -128,9 +128,9 @@ impl Replier {
         }
         // Even with no history to drop, the request may fit now, since the context files and the room for the reply
         // shrink with the window.
-        let window = self.model.window()?;
+        let model = self.model.current()?;
         let has_history = self.state.session().state().history.context_has_steps();
-        if !has_history && self.prompt.context_tokens(window) < window.0 {
+        if !has_history && self.prompt.context_tokens(model.window()) < model.capacity().0 {
             turn.retry_request();
         } else {
             turn.window_shrank();

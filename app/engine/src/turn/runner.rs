@@ -129,6 +129,7 @@ impl TurnRunner {
             limits: client.limits(),
             spent: client.spent(),
             window,
+            capacity: model.capacity(),
             context_tokens,
             auto_summarize: settings.auto_summarize,
             has_history: session.history.context_has_steps(),

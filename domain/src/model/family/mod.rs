@@ -4,9 +4,11 @@
 //! treated like the newest one known.
 
 mod extensions;
+mod relatives;
 mod rules;
 
 pub use self::extensions::{Extensions, ToolLoading};
+pub use self::relatives::{inherited, nearest_relative};
 pub use self::rules::needs_phases;
 
 /// A version such as 5.6, which is `Generation(5, 6)`.
