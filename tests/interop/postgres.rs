@@ -274,6 +274,21 @@ fn undo_and_recall_work_across_its_projects() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn a_bill_is_copied_there_and_back() {
+    let server = Postgres::start();
+    let url = server.url();
+    let machine = Machine::new(vec![Reply::text("Counted.").usage(1234, 5)]);
+    machine.crush(&["run", "hello"]).exits(0);
+    machine.crush(&["session", "copy", "--to", &url]).exits(0);
+    machine.crush(&["session", "copy", "--storage", &url, "--to", "sqlite:../back"]).exits(0);
+    let bill = |place: &[&str]| machine.crush(&[&["session", "cost", "--json"], place].concat()).exits(0).stdout;
+    let original = bill(&[]);
+    assert!(original.contains("\"input_tokens\":1234"), "{original}");
+    assert_eq!([bill(&["--storage", &url]), bill(&["--data-dir", "../back"])], [original.as_str(); 2]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn a_database_of_the_first_format_is_brought_up_to_date() {
     let server = Postgres::start();
     let machine = server.machine(vec![Reply::text("From before.")]);

@@ -8,7 +8,7 @@ use crate::text::one_line;
 
 const MAX_MODEL_CHARS: usize = 80;
 /// The line for one cause of misses names at most this many requests.
-const MAX_NAMED_REQUESTS: usize = 4;
+const MAX_NAMED_REQUESTS: usize = 3;
 
 /// One line of a [`statement`].
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -189,11 +189,11 @@ fn describe(cause: MissCause) -> &'static str {
         MissCause::Break(PrefixBreak::Refusal) => "refused content was left out",
         MissCause::Break(PrefixBreak::Settings) => "the system prompt or the tools changed",
         MissCause::Expiry => "the cache expired in a pause",
-        MissCause::Unknown => "the cause is on the provider's side",
+        MissCause::Unknown => "unknown, on the provider's side",
     }
 }
 
-/// Writes the first few numbers, as in `#3, #7, #8, #12 and 5 more`.
+/// Writes the first few numbers, as in `#3, #7, #8 and 5 more`.
 fn name_requests(numbers: &[usize]) -> String {
     let named: Vec<_> = numbers.iter().take(MAX_NAMED_REQUESTS).map(|number| format!("#{number}")).collect();
     match numbers.len() - named.len() {

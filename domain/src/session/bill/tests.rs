@@ -137,7 +137,7 @@ fn a_long_session_is_summed_up_on_the_first_screen() {
         "Cache     98.0% hit rate, 49,000,000 read, 1,000,000 written",
         "",
         "Cache misses: 9, which added $90.0000",
-        "  $90.0000  the cause is on the provider's side (#51, #101, #151, #201 and 5 more)",
+        "  $90.0000  unknown, on the provider's side (#51, #101, #151 and 6 more)",
         "",
         "   #  For          Prompt    Cached  Output      Cost  Model",
         "   1  step        100,000         0      10   $0.5000  large",
