@@ -52,6 +52,7 @@ pub(crate) mod storage;
 mod sub_agents;
 pub(crate) mod switching;
 mod through_a_server;
+pub(crate) mod trajectories;
 mod tui;
 mod tui_desktop;
 mod tui_dialogs;

@@ -1,5 +1,6 @@
-//! Writes a conversation as a document to share, in Markdown or as one HTML page.
+//! Writes a conversation as a document to share, in Markdown, as one HTML page or as a trajectory.
 
+pub mod atif;
 mod document;
 mod html;
 mod markdown;

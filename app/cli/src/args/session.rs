@@ -38,7 +38,7 @@ pub(crate) enum SessionAction {
     Fork(ForkArgs),
     /// Print all that a session has changed, as a patch
     Diff(OptionalSession),
-    /// Write a session as Markdown, JSON or one HTML page
+    /// Write a session as Markdown, JSON, one HTML page or a trajectory for Harbor
     Export(ExportArgs),
     /// Show what each request cost, and why any missed the cache
     Cost(OptionalSession),
@@ -131,6 +131,7 @@ pub(crate) enum ExportFormat {
     Md,
     Json,
     Html,
+    Atif,
 }
 
 #[derive(Debug, clap::Args)]
