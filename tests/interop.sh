@@ -95,6 +95,11 @@ install_agentsview() {
     pip_install agentsview==0.46.1
 }
 
+# Harbor needs a newer Python than many systems have.
+install_harbor() {
+    conda_install harbor python=3.12 python && "$dir/harbor/bin/python" -m pip install -q harbor==0.26.0
+}
+
 # The tests run each package's native program, so no install script is needed.
 install_agent() {
     conda_install node nodejs=22 node &&
@@ -122,6 +127,7 @@ install_postgres() {
 
 tests=(postgres:: go_crush:: llama_server:: ollama:: vendor_sdks:: mcp_everything:: mcp_conformance::the_core)
 tests+=(language_servers::{pyright,typescript,gopls} other_agents::{claude_code,codex} agentsview:: acp_client::)
+tests+=(harbor::)
 filters=()
 for test in "${tests[@]}"; do
     counterpart=${test#language_servers::}

@@ -3,6 +3,7 @@
 mod acp_client;
 mod agentsview;
 mod go_crush;
+mod harbor;
 mod language_servers;
 mod llama_server;
 mod mcp_conformance;
