@@ -169,7 +169,7 @@ class CrushRs(BaseInstalledAgent):  # type: ignore[misc]
         return config
 
     def _variables(self, folder: PurePosixPath) -> dict[str, str]:
-        """Returns the program's variables. They hold the key, which must never be in a command, since those are logged."""
+        """Returns the program's variables. The key is passed only here, because Harbor logs every command."""
         return {
             **self.model_connection.env,
             "CRUSH_GLOBAL_CONFIG": f"{folder}/config",
