@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::json::{self, Object};
 
 /// The keys that a user may write in a hook of the flat form.
-const KEYS: [&str; 7] = ["args", "command", "if", "matcher", "name", "on_failure", "timeout"];
+const KEYS: [&str; 8] = ["args", "command", "if", "matcher", "name", "on_failure", "timeout", "type"];
 /// Claude Code's keys that only describe a hook. They are used as its name if it has none.
 const LABEL_KEYS: [&str; 2] = ["statusmessage", "description"];
 /// The keys of a group that belong to the group's own command, so its nested hooks do not inherit them.
@@ -86,7 +86,6 @@ fn translate_claude_keys(hook: &mut Object) {
         }
     }
     hook.retain(|key, value| match key.as_str() {
-        "type" => value != "command",
         "shell" => value != "bash",
         "async" | "asyncrewake" | "once" => *value != false,
         _ => true,
@@ -95,7 +94,9 @@ fn translate_claude_keys(hook: &mut Object) {
 
 /// Fails if a hook of the flat form asks for something that Crush cannot do.
 pub(crate) fn validate(hook: &Object, event: HookEvent) -> Result<(), String> {
-    if let Some(kind) = hook.get("type") {
+    if let Some(kind) = hook.get("type")
+        && kind != "command"
+    {
         return Err(format!("a hook of type {kind} cannot run, since Crush runs only commands"));
     }
     if let Some(key) = hook.keys().find(|key| !KEYS.contains(&key.as_str())) {

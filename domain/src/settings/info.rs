@@ -136,7 +136,7 @@ fn hook_line(hook: &Hook, env: &Environment) -> String {
     }
     line += &format!(" = {}", secret::scrub(&hook.command, env));
     if let Some(timeout) = hook.timeout
-        && timeout.as_secs() != DEFAULT_HOOK_SECONDS
+        && (hook.is_for_claude_code || timeout.as_secs() != DEFAULT_HOOK_SECONDS)
     {
         line += &format!(" (timeout: {}s)", timeout.as_secs());
     }

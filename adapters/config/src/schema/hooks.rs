@@ -24,7 +24,7 @@ pub(crate) struct HookFields {
     /// A regular expression for the names of tools. Without one, the hook runs for all.
     #[schemars(with = "String")]
     matcher: ConfiguredMatcher,
-    /// In seconds: 30.
+    /// In seconds: 30, or 600 for most hooks that have a `type`.
     timeout: i32,
     /// A permission rule. The hook runs only for calls that fit it.
     #[serde(rename = "if")]
@@ -88,6 +88,7 @@ impl HookEntry {
         Hook {
             event,
             is_from_project: project_commands.contains(&fields.command),
+            is_for_claude_code: fields.kind.is_some(),
             name: fields.name,
             command: fields.command,
             args: fields.args,

@@ -101,6 +101,9 @@ impl HookInput<'_> {
         for hook in settings.hooks.iter().filter(|hook| hook.event == self.event()) {
             let claude_names = self.claude_names(settings, planned);
             let name = match self.subject() {
+                Some(subject) if hook.is_for_claude_code => {
+                    hook.matcher.matched_in_claude_code(&claude_names).or(hook.matcher.matched(subject, &claude_names))
+                }
                 Some(subject) => hook.matcher.matched(subject, &claude_names),
                 None => Some(""),
             };
@@ -116,7 +119,7 @@ impl HookInput<'_> {
             }
             let mut envelope = self.envelope(name, session, cwd);
             // Claude Code's hooks expect an absolute path, and so must a hook that runs in another folder.
-            if hook.dir.is_some() || claude_names.iter().any(|theirs| theirs == name) {
+            if hook.dir.is_some() || hook.is_for_claude_code || claude_names.iter().any(|theirs| theirs == name) {
                 make_paths_absolute(&mut envelope, settings);
             }
             let env = self.variables(&envelope, session, hook.working_dir(cwd), cwd);

@@ -30,13 +30,19 @@ impl Matcher {
         self.0.as_ref().map_or("", |pattern| pattern.regex.as_str())
     }
 
+    /// Returns the first of Claude Code's names for a tool that matches as it would there.
+    pub(super) fn matched_in_claude_code<'a>(&self, claude_names: &'a [String]) -> Option<&'a str> {
+        let mut names = claude_names.iter().map(String::as_str);
+        names.find(|name| self.0.as_ref().is_none_or(|pattern| pattern.matches_as_in_claude_code(name)))
+    }
+
     /// Returns the name that matches: `subject` itself, or else one of Claude Code's names for it.
     pub(super) fn matched<'a>(&self, subject: &'a str, claude_names: &'a [String]) -> Option<&'a str> {
         let Some(pattern) = &self.0 else { return Some(subject) };
         if pattern.regex.is_match(subject) || pattern.names.iter().any(|name| name == subject) {
             return Some(subject);
         }
-        claude_names.iter().map(String::as_str).find(|name| pattern.matches_as_in_claude_code(name))
+        self.matched_in_claude_code(claude_names)
     }
 }
 

@@ -41,6 +41,8 @@ pub struct Hook {
     pub config_dir: Option<PathBuf>,
     /// Whether a project's config defines the hook, so that its scripts need trust.
     pub is_from_project: bool,
+    /// Whether the hook is written in Claude Code's form, and so expects its names, its paths and its time limits.
+    pub is_for_claude_code: bool,
 }
 
 impl Hook {
@@ -58,6 +60,7 @@ impl Hook {
             dir: None,
             config_dir: None,
             is_from_project: false,
+            is_for_claude_code: false,
         }
     }
 
@@ -97,7 +100,13 @@ impl Hook {
     /// Returns how long the hook may run. The default is short at the end of a session, since the user is waiting to
     /// leave.
     pub fn time_limit(&self) -> Duration {
-        let default_seconds = if self.event == HookEvent::SessionEnd { 3 } else { 30 };
+        let default_seconds = match self.event {
+            HookEvent::SessionEnd => 3,
+            HookEvent::UserPromptSubmit => 30,
+            // A guard that was written with ten minutes in mind would be passed over if it were stopped sooner.
+            _ if self.is_for_claude_code => 600,
+            _ => 30,
+        };
         self.timeout.unwrap_or(Duration::from_secs(default_seconds))
     }
 }

@@ -55,6 +55,20 @@ fn a_hook_gets_the_tools_name_as_its_matcher_spells_it() {
 }
 
 #[test]
+fn a_hook_in_claude_codes_form_has_its_time_limits() {
+    for (event, is_for_claude_code, seconds) in [
+        (HookEvent::PreToolUse, true, 600),
+        (HookEvent::Stop, true, 600),
+        (HookEvent::UserPromptSubmit, true, 30),
+        (HookEvent::SessionEnd, true, 3),
+        (HookEvent::PreToolUse, false, 30),
+    ] {
+        let hook = Hook { is_for_claude_code, ..Hook::new(event, "x") };
+        assert_eq!(hook.time_limit().as_secs(), seconds, "{event}");
+    }
+}
+
+#[test]
 fn exit_codes_deny_halt_or_mean_a_broken_hook() {
     let denied = read(HookEvent::PreToolUse, 2, r#"{"decision": "allow"}"#, " no rm\n").unwrap();
     assert_eq!(denied.decision, HookDecision::Deny);
