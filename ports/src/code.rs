@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use crush_domain::tool::code::{Diagnostic, Location, Symbol};
+use crush_domain::tool::code::{Diagnostic, FileCheck, Location, Symbol};
 
 use crate::servers::{ServerView, Watcher};
 use crate::store::FileChange;
@@ -29,7 +29,8 @@ pub trait CodeIntel: Send + Sync {
     fn open(&self, path: &Path);
 
     /// Waits until the servers have checked these files. With no paths, it waits for all the files that they have open.
-    async fn check(&self, paths: &[PathBuf]);
+    /// The result says which server has checked which file, and leaves out a file that no server was asked about.
+    async fn check(&self, paths: &[PathBuf]) -> Vec<FileCheck>;
 
     /// The errors and warnings that the servers last reported.
     fn diagnostics(&self) -> Vec<Diagnostic>;

@@ -17,14 +17,21 @@ struct Project {
 }
 
 /// Has the model break the project, repair it, find the references to `total`, and rename it.
-fn check(Project { files, fault, diagnostic }: Project) {
+fn check(project: Project) {
+    check_after(|_| {}, project);
+}
+
+/// Does the same on a machine that `prepare` has changed.
+fn check_after(prepare: fn(&Machine), Project { files, fault, diagnostic }: Project) {
     let (defining, _) = files[0];
     let (using, source) = files[1];
     let edit =
         |from: &str, to: &str| Reply::call("edit", json!({"file_path": using, "old_string": from, "new_string": to}));
+    let list_problems = || Reply::call("lsp_diagnostics", json!({"file_path": using}));
     let mut machine = Machine::new(vec![
         Reply::call("view", json!({"file_path": using})),
         edit("total(1)", fault),
+        list_problems(),
         edit(fault, "total(1)"),
         Reply::call("lsp_references", json!({"symbol": "total", "path": defining})),
         Reply::call("lsp_rename", json!({"symbol": "total", "new_name": "summed", "path": using})),
@@ -39,12 +46,15 @@ fn check(Project { files, fault, diagnostic }: Project) {
         [("GOTOOLCHAIN", "local"), ("GOPROXY", "off"), ("CRUSH_TRUST_PROJECT", "1")]
             .map(|(name, value)| (name, value.into())),
     );
+    prepare(&machine);
     machine.crush(&["run", "-y", "go"]).exits(0);
 
     let results = machine.results();
-    assert!(results[1].contains(&format!("Error: {using}:")) && results[1].contains(diagnostic), "{results:#?}");
-    assert!(!results[2].contains("Error: "), "{results:#?}");
-    assert!(results[3].contains(defining) && results[3].contains(using), "{results:#?}");
+    for result in &results[1..=2] {
+        assert!(result.contains(&format!("Error: {using}:")) && result.contains(diagnostic), "{results:#?}");
+    }
+    assert!(!results[3].contains("Error: "), "{results:#?}");
+    assert!(results[4].contains(defining) && results[4].contains(using), "{results:#?}");
     assert_eq!(machine.read(using), source.replace("total", "summed"), "{results:#?}");
     assert!(machine.read(defining).contains("summed"));
 }
@@ -59,15 +69,27 @@ fn pyright() {
     check(Project { files, fault: "total(\"one\")", diagnostic: "reportArgumentType" });
 }
 
+const TYPESCRIPT_FILES: &[(&str, &str)] = &[
+    ("cart.ts", "export function total(count: number) {\n  return count;\n}\n"),
+    ("shop.ts", "import * as cart from \"./cart\";\n\nconsole.log(\"😀é\", cart.total(1));\n"),
+    ("tsconfig.json", "{}"),
+];
+
 #[test]
 #[ignore = "run by tests/interop.sh"]
 fn typescript() {
-    let files = &[
-        ("cart.ts", "export function total(count: number) {\n  return count;\n}\n"),
-        ("shop.ts", "import * as cart from \"./cart\";\n\nconsole.log(\"😀é\", cart.total(1));\n"),
-        ("tsconfig.json", "{}"),
-    ];
-    check(Project { files, fault: "total(\"one\")", diagnostic: "not assignable" });
+    check(Project { files: TYPESCRIPT_FILES, fault: "total(\"one\")", diagnostic: "not assignable" });
+}
+
+/// The project's own TypeScript 7 is chosen, although `typescript-language-server` may be on `PATH`.
+#[test]
+#[ignore = "run by tests/interop.sh"]
+fn tsc() {
+    let install = |machine: &Machine| {
+        std::os::unix::fs::symlink(installed("typescript7/node_modules"), machine.project.join("node_modules"))
+            .unwrap();
+    };
+    check_after(install, Project { files: TYPESCRIPT_FILES, fault: "total(\"one\")", diagnostic: "[tsc ts][2345]" });
 }
 
 #[test]

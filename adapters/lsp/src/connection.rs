@@ -29,6 +29,8 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 /// A server that is still loading the project answers "content modified", and is then asked again.
 const CONTENT_MODIFIED_ATTEMPTS: usize = 20;
 const CONTENT_MODIFIED_DELAY: Duration = Duration::from_millis(250);
+/// A request for diagnostics is answered with this code for the same reason.
+const SERVER_CANCELLED: ErrorCode = ErrorCode::ServerError(-32802);
 const MAX_HEADER_LINE_BYTES: u64 = 1 << 16;
 const MAX_MESSAGE_BYTES: u64 = 64 << 20;
 const MAX_LOGGED_BYTES: usize = 2000;
@@ -107,7 +109,7 @@ impl Connection {
             };
             match result {
                 Ok(value) => return Ok(value),
-                Err(error) if error.code != ErrorCode::ContentModified => {
+                Err(error) if !matches!(error.code, ErrorCode::ContentModified | SERVER_CANCELLED) => {
                     return Err(error.message.into_owned().into());
                 }
                 Err(_) => tokio::time::sleep(CONTENT_MODIFIED_DELAY).await,

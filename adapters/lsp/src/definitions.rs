@@ -1,6 +1,6 @@
 //! Decides which servers a workspace has: those that are configured, and well-known ones that are installed.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crush_domain::secret::Secret;
@@ -9,6 +9,7 @@ use crush_domain::tool::integration::{LspServer, Program, Verbatim};
 use globset::Glob;
 
 use crate::known::{self, KnownServer};
+use crate::typescript;
 
 /// How many entries of the workspace's top folder are compared with root markers.
 const MAX_ROOT_ENTRIES: usize = 5000;
@@ -71,21 +72,40 @@ pub(crate) fn for_workspace(settings: &Settings) -> Vec<Definition> {
     for known in known::SERVERS {
         let is_needed = known.markers().any(|marker| root.has_marker(marker))
             && !definitions.iter().any(|definition| definition.replaces(known));
-        if is_needed && is_installed(known.program(), &search_path) {
-            definitions.push(Definition {
-                name: known.name.into(),
-                config: with_known_defaults(known.name, empty_config()),
-                is_auto_detected: true,
-                fits_workspace: true,
-            });
+        if !is_needed {
+            continue;
         }
+        let Some(command) = find_command(known, &settings.cwd, &search_path) else { continue };
+        let mut config = with_known_defaults(known.name, empty_config());
+        config.program.command = command;
+        definitions.push(Definition { name: known.name.into(), config, is_auto_detected: true, fits_workspace: true });
     }
     definitions
 }
 
+/// Returns the command that starts a well-known server, or `None` if it is not to be had in this workspace.
+fn find_command(known: &KnownServer, cwd: &Path, search_path: &Path) -> Option<String> {
+    let installed = find_installed(known.program(), search_path);
+    if known.name != known::TYPESCRIPT_COMPILER {
+        return installed.and(Some(known.program().into()));
+    }
+    if let Some(own) = typescript::in_project(cwd) {
+        if own.has_server {
+            return Some(own.command);
+        }
+        // The other servers use the project's older version, so their errors are the ones that its build gives.
+        let mut others =
+            known::SERVERS.iter().filter(|other| other.name != known.name && other.languages().eq(known.languages()));
+        if others.any(|other| find_installed(other.program(), search_path).is_some()) {
+            return None;
+        }
+    }
+    typescript::has_server(&installed?).then(|| known.program().into())
+}
+
 /// The search starts from a folder that does not exist, or a relative entry of `PATH` would find the project's files.
-fn is_installed(program: &str, search_path: &Path) -> bool {
-    crush_process::find_program(program, search_path, Path::new("/nonexistent")).is_some()
+fn find_installed(program: &str, search_path: &Path) -> Option<PathBuf> {
+    crush_process::find_program(program, search_path, Path::new("/nonexistent"))
 }
 
 /// The workspace's top folder, in which root markers such as `Cargo.toml` are looked for.

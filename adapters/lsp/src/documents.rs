@@ -50,6 +50,11 @@ impl OpenDocuments {
         self.documents.iter().filter(|document| paths.is_empty() || paths.contains(&document.path)).cloned().collect()
     }
 
+    /// The open documents, the most recently used first.
+    pub(crate) fn most_recent_first(&self) -> Vec<Document> {
+        self.documents.iter().rev().cloned().collect()
+    }
+
     /// Makes the file the most recently used document, and opens it first if need be.
     fn open_or_touch(&mut self, path: &Path, connection: &Connection) {
         if let Some(index) = self.documents.iter().position(|document| document.path == path) {
@@ -67,7 +72,7 @@ pub(crate) struct Document {
     pub path: PathBuf,
     pub version: i32,
     pub sent_at: Instant,
-    uri: Url,
+    pub uri: Url,
     digest: Digest,
 }
 

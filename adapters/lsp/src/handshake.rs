@@ -7,17 +7,17 @@ use serde_json::{Map, Value, json};
 use tower_lsp::lsp_types::notification::{DidChangeConfiguration, Initialized};
 use tower_lsp::lsp_types::request::{
     ApplyWorkspaceEdit, Initialize, RegisterCapability, Request, ShowMessageRequest, UnregisterCapability,
-    WorkDoneProgressCreate, WorkspaceConfiguration, WorkspaceFoldersRequest,
+    WorkDoneProgressCreate, WorkspaceConfiguration, WorkspaceDiagnosticRefresh, WorkspaceFoldersRequest,
 };
 use tower_lsp::lsp_types::{
-    ApplyWorkspaceEditResponse, ClientCapabilities, ClientInfo, DidChangeConfigurationParams,
-    DocumentSymbolClientCapabilities, InitializeParams, InitializedParams, PublishDiagnosticsClientCapabilities,
-    TextDocumentClientCapabilities, TextDocumentSyncClientCapabilities, Url, WindowClientCapabilities,
-    WorkspaceClientCapabilities, WorkspaceEditClientCapabilities, WorkspaceFolder,
+    ApplyWorkspaceEditResponse, ClientCapabilities, ClientInfo, DiagnosticClientCapabilities,
+    DidChangeConfigurationParams, DocumentSymbolClientCapabilities, InitializeParams, InitializedParams,
+    PublishDiagnosticsClientCapabilities, TextDocumentClientCapabilities, TextDocumentSyncClientCapabilities, Url,
+    WindowClientCapabilities, WorkspaceClientCapabilities, WorkspaceEditClientCapabilities, WorkspaceFolder,
 };
 
 use crate::connection::Connection;
-use crate::messages::{self, ConfigurationParams, InitializeResult, ServerInfo};
+use crate::messages::{self, ConfigurationParams, InitializeResult};
 
 /// The workspace's folder, and the user's settings for one server.
 pub(crate) struct WorkspaceInfo {
@@ -37,14 +37,14 @@ impl WorkspaceInfo {
     }
 
     /// Performs the handshake, and returns what the server says of itself.
-    pub(crate) async fn initialize(&self, connection: &Connection) -> Result<ServerInfo, String> {
+    pub(crate) async fn initialize(&self, connection: &Connection) -> Result<InitializeResult, String> {
         let result = connection.request::<Initialize>(self.initialize_params()).await?;
         connection.notify::<Initialized>(InitializedParams {});
         if !self.options.is_empty() {
             let settings = self.options.clone().into();
             connection.notify::<DidChangeConfiguration>(DidChangeConfigurationParams { settings });
         }
-        Ok(messages::parse::<InitializeResult>(&result).server_info)
+        Ok(messages::parse(&result))
     }
 
     fn initialize_params(&self) -> InitializeParams {
@@ -74,6 +74,7 @@ impl WorkspaceInfo {
             RegisterCapability::METHOD
             | UnregisterCapability::METHOD
             | WorkDoneProgressCreate::METHOD
+            | WorkspaceDiagnosticRefresh::METHOD
             | ShowMessageRequest::METHOD => Some(Value::Null),
             _ => None,
         }
@@ -108,6 +109,7 @@ fn capabilities() -> ClientCapabilities {
             version_support: Some(true),
             ..Default::default()
         }),
+        diagnostic: Some(DiagnosticClientCapabilities { dynamic_registration: Some(true), ..Default::default() }),
         document_symbol: Some(DocumentSymbolClientCapabilities {
             hierarchical_document_symbol_support: Some(true),
             ..Default::default()
@@ -151,6 +153,7 @@ mod tests {
                 "textDocument": {
                     "synchronization": {"didSave": true},
                     "publishDiagnostics": {"versionSupport": true},
+                    "diagnostic": {"dynamicRegistration": true},
                     "documentSymbol": {"hierarchicalDocumentSymbolSupport": true},
                     "callHierarchy": {},
                     "definition": {},

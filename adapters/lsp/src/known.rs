@@ -39,6 +39,9 @@ const fn known(
     KnownServer { name, command, languages, markers }
 }
 
+/// The name of TypeScript's own server. Its program is a server only from version 7 on.
+pub(crate) const TYPESCRIPT_COMPILER: &str = "tsc";
+const JS_MARKERS: &str = "package.json tsconfig*.json jsconfig.json";
 const JS_LANGUAGES: &str = "javascript javascriptreact typescript typescriptreact";
 const PYTHON_MARKERS: &str = "pyproject.toml setup.py setup.cfg requirements*.txt Pipfile pyrightconfig.json *.py";
 
@@ -71,8 +74,9 @@ pub(crate) const SERVERS: &[KnownServer] = &[
     known("rust_analyzer", "rust-analyzer", "rust", "Cargo.toml"),
     known("sourcekit", "sourcekit-lsp", "swift", "Package.swift"),
     known("terraformls", "terraform-ls serve", "terraform", "*.tf"),
-    known("ts_ls", "typescript-language-server --stdio", JS_LANGUAGES, "package.json tsconfig*.json jsconfig.json"),
-    known("vtsls", "vtsls --stdio", JS_LANGUAGES, "package.json tsconfig*.json jsconfig.json"),
+    known(TYPESCRIPT_COMPILER, "tsc --lsp --stdio", JS_LANGUAGES, JS_MARKERS),
+    known("ts_ls", "typescript-language-server --stdio", JS_LANGUAGES, JS_MARKERS),
+    known("vtsls", "vtsls --stdio", JS_LANGUAGES, JS_MARKERS),
     known("zls", "zls", "zig", "build.zig"),
 ];
 

@@ -17,18 +17,20 @@ mod known;
 mod messages;
 mod navigation;
 mod positions;
+mod pull;
 mod rename;
 mod reports;
 mod server;
 mod server_set;
 mod supervisor;
+mod typescript;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use crush_domain::tool::code::{Diagnostic, Location, Symbol};
+use crush_domain::tool::code::{Coverage, Diagnostic, FileCheck, Location, Symbol};
 use crush_ports::code::{CodeIntel, QueryError, Relation};
 use crush_ports::servers::{ServerSetup, ServerState, ServerView, Watcher};
 use crush_ports::store::FileChange;
@@ -108,11 +110,16 @@ impl Check {
         Self { server, paths: Vec::new() }
     }
 
-    /// A server that cannot start is skipped here. Its state tells the user why.
-    async fn run(self) {
-        if let Ok(client) = self.server.connect().await {
-            client.check(&self.paths).await;
-        }
+    /// A server that cannot start leaves its files unchecked. Its state tells the user why.
+    async fn run(self) -> Vec<FileCheck> {
+        let outcomes = match self.server.connect().await {
+            Ok(client) => client.check(&self.paths).await,
+            Err(_) => {
+                self.paths.into_iter().filter(|path| path.is_file()).map(|path| (path, Coverage::Missing)).collect()
+            }
+        };
+        let server = self.server.name();
+        outcomes.into_iter().map(|(path, coverage)| FileCheck { server: server.into(), path, coverage }).collect()
     }
 }
 
@@ -150,14 +157,14 @@ impl CodeIntel for Lsp {
             let path = path.to_owned();
             tokio::spawn(async move {
                 if let Ok(client) = server.connect().await {
-                    client.sync_documents(&[path]);
+                    client.open(path).await;
                 }
             });
         }
     }
 
-    async fn check(&self, paths: &[PathBuf]) {
-        join_all(self.plan_checks(paths).into_iter().map(Check::run)).await;
+    async fn check(&self, paths: &[PathBuf]) -> Vec<FileCheck> {
+        join_all(self.plan_checks(paths).into_iter().map(Check::run)).await.concat()
     }
 
     fn diagnostics(&self) -> Vec<Diagnostic> {

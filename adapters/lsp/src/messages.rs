@@ -86,6 +86,50 @@ impl From<LenientRange> for Range {
 pub(crate) struct InitializeResult {
     #[serde(deserialize_with = "lenient")]
     pub server_info: ServerInfo,
+    #[serde(deserialize_with = "lenient")]
+    pub capabilities: ServerCapabilities,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct ServerCapabilities {
+    /// This holds the options of a [`DiagnosticProvider`], if the server has one. Some servers just send `true`.
+    diagnostic_provider: Value,
+}
+
+impl ServerCapabilities {
+    pub(crate) fn diagnostic_provider(&self) -> Option<DiagnosticProvider> {
+        let options = &self.diagnostic_provider;
+        if options.is_object() || *options == true { Some(parse(options)) } else { None }
+    }
+}
+
+/// A source of diagnostics that has to be asked for them. A server may have several, such as for syntax and for types.
+#[derive(Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub(crate) struct DiagnosticProvider {
+    #[serde(deserialize_with = "lenient")]
+    pub identifier: Option<String>,
+}
+
+/// The capabilities that a server adds or withdraws after the handshake.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct RegistrationParams {
+    /// The protocol itself misspells the list of withdrawals.
+    #[serde(alias = "unregisterations", alias = "unregistrations", deserialize_with = "lenient_list")]
+    pub registrations: Vec<Registration>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Registration {
+    #[serde(deserialize_with = "lenient")]
+    pub id: String,
+    #[serde(deserialize_with = "lenient")]
+    pub method: String,
+    #[serde(deserialize_with = "lenient")]
+    pub register_options: DiagnosticProvider,
 }
 
 #[derive(Default, Deserialize)]
@@ -138,6 +182,10 @@ pub(crate) struct ReportedDiagnostic {
 }
 
 impl ReportedDiagnostic {
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        self.message == other.message && Range::from(self.range) == Range::from(other.range)
+    }
+
     /// A missing or unknown severity counts as an error.
     pub(crate) fn severity(&self) -> Severity {
         match self.severity {

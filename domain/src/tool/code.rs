@@ -61,6 +61,49 @@ pub struct Symbol {
     pub fills_its_lines: bool,
 }
 
+/// How far the diagnostics that a server has given for a file can be relied on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Coverage {
+    /// The server has checked the file as it is now.
+    Current,
+    /// The server has said nothing since the file changed. Some servers do so when a file is still free of problems.
+    Outdated,
+    /// The server has failed, has never reported on the file, or is still working.
+    Missing,
+}
+
+/// The outcome of asking one server to check one file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FileCheck {
+    pub server: String,
+    pub path: PathBuf,
+    pub coverage: Coverage,
+}
+
+impl FileCheck {
+    /// Warns the model not to take the server's silence for a clean file. Returns `None` if the server has spoken.
+    fn caveat(&self, cwd: &Path) -> Option<String> {
+        let server = &self.server;
+        let file = text::one_line(&self.path.strip_prefix(cwd).unwrap_or(&self.path).to_string_lossy(), 4096);
+        match self.coverage {
+            Coverage::Current => None,
+            Coverage::Outdated => {
+                Some(format!("{server} has said nothing about {file} since it changed, so it may not have checked it."))
+            }
+            Coverage::Missing => Some(format!("{server} has not checked {file}, which may have problems.")),
+        }
+    }
+}
+
+/// Adds to a report a line for each file on which a server has been silent.
+pub fn with_caveats(report: String, checks: &[FileCheck], cwd: &Path) -> String {
+    let mut lines: Vec<_> = checks.iter().filter_map(|check| check.caveat(cwd)).take(MAX_LISTED).collect();
+    if !report.is_empty() {
+        lines.insert(0, report);
+    }
+    lines.join("\n")
+}
+
 /// Whether `c` can be part of an identifier.
 pub fn is_in_a_name(c: char) -> bool {
     c.is_alphanumeric() || c == '_'

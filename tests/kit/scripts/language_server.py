@@ -1,4 +1,8 @@
-"""A scripted language server. `fn NAME {` to `}` is a function, a name elsewhere is a use, and BROKEN is an error."""
+"""A scripted language server. `fn NAME {` to `}` is a function, a name elsewhere is a use, and BROKEN is an error.
+
+An argument says how it gives diagnostics: `push`, the default, `pull`, `register` to offer pulling after the handshake,
+`both`, or `once` to push only when a file is opened. It gives none for a file that holds SILENT.
+"""
 
 import json
 import os
@@ -7,6 +11,7 @@ import re
 import sys
 
 documents = {}
+mode = sys.argv[1] if sys.argv[1:] else "push"
 
 
 def send(message):
@@ -71,13 +76,35 @@ def check(document, content):
         print(f"Content-Length: {(64 << 20) + 1}\r\n\r", flush=True)
     uri = document["uri"]
     documents[uri] = content
-    found = [{"range": it["range"], "message": "this is broken"} for word, it in words(uri) if word == "BROKEN"]
-    verdict = {"uri": uri, "version": document["version"], "diagnostics": found}
-    send({"method": "textDocument/publishDiagnostics", "params": verdict})
+    is_pushed = mode in ("push", "both") or (mode == "once" and document["version"] == 1)
+    if is_pushed and "SILENT" not in content:
+        verdict = {"uri": uri, "version": document["version"], "diagnostics": problems(uri)}
+        send({"method": "textDocument/publishDiagnostics", "params": verdict})
+
+
+def problems(uri: str) -> list[dict[str, object]]:
+    """Finds each BROKEN, and each NEEDS_NAME for which no file defines the function NAME."""
+    found = []
+    for word, place in words(uri):
+        if word == "BROKEN" or (word.startswith("NEEDS_") and not defined(word.removeprefix("NEEDS_"))):
+            found.append({"range": place["range"], "message": "this is broken"})
+    return found
+
+
+def pull(uri: str) -> dict[str, object] | None:
+    return None if "SILENT" in documents[uri] else {"kind": "full", "items": problems(uri)}
+
+
+def register(_: object) -> None:
+    if mode == "register":
+        registration = {"id": "toy", "method": "textDocument/diagnostic", "registerOptions": {"identifier": "types"}}
+        send({"id": "offer", "method": "client/registerCapability", "params": {"registrations": [registration]}})
 
 
 METHODS = {
-    "initialize": lambda _: {"capabilities": {}},
+    "initialize": lambda _: {"capabilities": {"diagnosticProvider": {}} if mode in ("pull", "both") else {}},
+    "initialized": register,
+    "diagnostic": lambda it: pull(it["textDocument"]["uri"]),
     "didOpen": lambda it: check(it["textDocument"], it["textDocument"]["text"]),
     "didChange": lambda it: check(it["textDocument"], it["contentChanges"][0]["text"]),
     "references": lambda it: uses(word_at(it)),
@@ -96,6 +123,8 @@ while header := sys.stdin.buffer.readline():
     message = json.loads(sys.stdin.buffer.read(int(header.split(b":")[1])))
     with open("server.log", "a") as log:
         log.write(json.dumps(message) + "\n")
+    if "method" not in message:
+        continue
     result = METHODS.get(message["method"].split("/")[-1], lambda _: None)(message.get("params"))
     if "id" in message:
         send({"id": message["id"], "result": result})

@@ -6,9 +6,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::permission::ResolvedPath;
-use crush_domain::tool::code;
+use crush_domain::tool::code::{self, FileCheck};
 use crush_ports::code::CodeIntel;
-use crush_ports::servers::ServerState;
 use crush_ports::tool::{ToolContext, ToolError, ToolOutput, ToolSpec};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -38,32 +37,33 @@ impl CodeCall for Arguments {
     ) -> Result<ToolOutput, ToolError> {
         // An empty list stands for the whole project.
         let files = if target.real.is_file() { vec![target.real.clone()] } else { Vec::new() };
-        intel.check(&files).await;
+        let settings = &context.settings;
+        let mut checks = intel.check(&files).await;
+        checks.retain(|check| !settings.rules.hides("view", &check.path, &settings.cwd));
         let mut diagnostics = intel.diagnostics();
-        diagnostics.retain(|diagnostic| !is_denied(&diagnostic.location, &context.settings));
-        let mut report = code::report(diagnostics, &files, &context.settings.cwd);
+        diagnostics.retain(|diagnostic| !is_denied(&diagnostic.location, settings));
+        let problems = code::report(diagnostics, &files, &settings.cwd);
+        let has_problems = !problems.is_empty();
+        let mut report = code::with_caveats(problems, &checks, &settings.cwd);
         if report.is_empty() {
-            report = explain_empty_report(&files, intel.as_ref());
+            report = explain_empty_report(&files, &checks).to_owned();
+        }
+        if !has_problems {
+            for server in intel.servers() {
+                let _ = write!(report, "\n{}: {}", server.name, server.state);
+            }
         }
         Ok(ToolOutput::new(report, Value::Null))
     }
 }
 
-/// Says whether the code is clean or merely unchecked, and lists the state of each server.
-fn explain_empty_report(files: &[PathBuf], intel: &dyn CodeIntel) -> String {
-    let servers = intel.servers();
-    let is_served = files.iter().all(|file| intel.serves(file));
-    let is_running = servers.iter().any(|server| server.state == ServerState::Ready);
-    let summary = if !is_running || !is_served {
+/// Says whether the code is clean or merely unchecked.
+fn explain_empty_report(files: &[PathBuf], checks: &[FileCheck]) -> &'static str {
+    if checks.is_empty() {
         "No language server has looked at that."
     } else if files.is_empty() {
         "No problems are known. A file that has not been read may not have been checked."
     } else {
         "No problems were found."
-    };
-    let mut report = summary.to_owned();
-    for server in &servers {
-        let _ = write!(report, "\n{}: {}", server.name, server.state);
     }
-    report
 }

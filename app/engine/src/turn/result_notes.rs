@@ -6,7 +6,8 @@ use std::sync::Arc;
 use crush_domain::context::system_prompt;
 use crush_domain::permission::Access;
 use crush_domain::recall::precedent;
-use crush_domain::tool::{builtin, code};
+use crush_domain::tool::builtin;
+use crush_domain::tool::code::{self, Coverage};
 use crush_ports::code::CodeIntel;
 use crush_ports::config::ContextFiles;
 use crush_ports::recall::{Recall, SearchScope};
@@ -36,7 +37,8 @@ impl ResultNotes {
         }
     }
 
-    /// Returns the language servers' new complaints about the files that a call has changed. It is empty if they have none.
+    /// Returns the language servers' new complaints about the files that a call has changed, and names the files that
+    /// they have failed to check.
     pub(super) async fn collect_diagnostics(&self, output: &ToolOutput) -> String {
         let mut edited = Vec::new();
         let mut seen = Vec::new();
@@ -55,13 +57,15 @@ impl ResultNotes {
             return String::new();
         }
         let before = self.code.diagnostics();
-        if self.state.cancel_token().run_until_cancelled(self.code.check(&edited)).await.is_none() {
+        let Some(mut checks) = self.state.cancel_token().run_until_cancelled(self.code.check(&edited)).await else {
             return String::new();
-        }
+        };
+        // Some servers are silent after every harmless edit, and a note on each of those would only be noise.
+        checks.retain(|check| check.coverage == Coverage::Missing);
         let settings = self.state.settings();
         let mut caused = code::caused(&before, self.code.diagnostics(), &edited);
         caused.retain(|diagnostic| !settings.rules.hides("view", &diagnostic.location.path, &settings.cwd));
-        let report = code::report(caused, &edited, &settings.cwd);
+        let report = code::with_caveats(code::report(caused, &edited, &settings.cwd), &checks, &settings.cwd);
         if report.is_empty() { report } else { format!("\n{report}") }
     }
 
