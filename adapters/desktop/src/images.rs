@@ -1,19 +1,15 @@
-//! Lists and reads images on the user's machine, and scales them down to a size that providers accept.
+//! Lists and reads images on the user's machine.
 
 use std::fs::File;
-use std::io::{Cursor, Read};
+use std::io::Read;
 use std::path::Path;
 
-use base64::Engine;
 use crush_domain::failure::Failure;
 use crush_domain::session::message::{Attachment, AttachmentContent, MAX_IMAGE_BYTES, Media};
+use crush_image::{MAX_FILE_BYTES, Sendable};
 use crush_ports::desktop::{LocalEntry, LocalFiles, Pixels};
-use image::{DynamicImage, ImageFormat, ImageReader};
+use image::{DynamicImage, ImageFormat};
 
-const MAX_FILE_BYTES: u64 = 50 << 20;
-/// The longest side, in pixels, of an image that is sent. Providers scale a larger image down themselves, or refuse it
-/// in a conversation with many images.
-const MAX_SENT_SIDE: u32 = 2000;
 const MAX_LISTED_ENTRIES: usize = 10_000;
 
 /// The local file system, as the image picker sees it.
@@ -80,40 +76,20 @@ fn read_file(path: &Path) -> Result<Vec<u8>, String> {
     Ok(bytes)
 }
 
-/// Decodes an image in any supported format. The reader refuses one that would take more than 512 MiB of memory.
 fn decode(bytes: &[u8]) -> Result<DynamicImage, String> {
-    let reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format().map_err(|error| error.to_string())?;
-    reader.decode().map_err(|error| error.to_string())
+    crush_image::decode(bytes).map_err(|error| error.to_string())
 }
 
-/// Prepares the bytes of an image file for a provider. An image that is small enough is sent as it is, and a larger one
-/// is scaled down and encoded again.
+/// Prepares the bytes of an image file for a provider, and scales the image down if need be.
 pub(crate) fn encode_for_sending(bytes: &[u8]) -> Result<Media, String> {
-    let image = decode(bytes)?;
-    let format = image::guess_format(bytes).map_err(|error| error.to_string())?;
-    let longest_side = image.width().max(image.height());
-    if bytes.len() <= MAX_IMAGE_BYTES && longest_side <= MAX_SENT_SIDE {
-        return Ok(media(format, bytes));
-    }
-    let side = longest_side.min(MAX_SENT_SIDE);
-    let smaller = image.thumbnail(side, side).into_rgb8();
-    // PNG is tried first, because it keeps the text in a screenshot sharp. A photograph fits only as JPEG.
-    for format in [ImageFormat::Png, ImageFormat::Jpeg] {
-        let mut encoded = Cursor::new(Vec::new());
-        smaller.write_to(&mut encoded, format).map_err(|error| error.to_string())?;
-        if encoded.get_ref().len() <= MAX_IMAGE_BYTES {
-            return Ok(media(format, encoded.get_ref()));
-        }
-    }
-    Err("it is too large even when scaled down".into())
-}
-
-fn media(format: ImageFormat, bytes: &[u8]) -> Media {
-    Media { mime_type: format.to_mime_type().into(), base64: base64::prelude::BASE64_STANDARD.encode(bytes) }
+    let Sendable { mime_type, base64, .. } = crush_image::prepare(bytes, MAX_IMAGE_BYTES)?;
+    Ok(Media { mime_type, base64 })
 }
 
 #[cfg(test)]
 mod tests {
+    use base64::Engine;
+
     use super::*;
 
     #[test]

@@ -2,7 +2,8 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use crush_domain::session::message::{Attachment, AttachmentContent, MAX_IMAGE_BYTES, MAX_IMAGE_SIDE, Media};
+use crush_domain::session::message::{Attachment, AttachmentContent, MAX_IMAGE_BYTES, Media};
+use crush_image::Sendable;
 use crush_ports::mcp::McpResource;
 use crush_ports::tool::{ToolError, ToolOutput};
 use rmcp::model::Role;
@@ -15,7 +16,13 @@ const IMAGE_NOT_TAKEN: &str = "[An image is left out, since this model takes non
 /// A block in a form that a model can take.
 enum Content {
     Text(String),
-    Image(Media),
+    /// The bytes of an image file, which may yet turn out to be damaged.
+    Image(Vec<u8>),
+}
+
+/// Runs a conversion on another thread, since scaling an image can take a second.
+pub(crate) async fn in_background<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, String> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| format!("The server's answer cannot be read: {error}"))
 }
 
 /// Converts a block. One that is neither text nor an image becomes a note that describes it.
@@ -30,40 +37,42 @@ fn convert(mut block: ContentBlock) -> Content {
     let Some(data) = block.data.or(block.blob) else {
         return Content::Text(format!("[Resource {uri}] {} {}", block.name, block.description));
     };
-    match image_mime_type(&data) {
-        Some(mime_type) => Content::Image(Media { mime_type, base64: data }),
-        None => Content::Text(format!("[{} bytes of {} cannot be shown] {uri}", data.len() / 4 * 3, block.mime_type)),
+    match BASE64_STANDARD.decode(&data) {
+        Ok(bytes) if crush_image::is_image(&bytes) => Content::Image(bytes),
+        _ => Content::Text(format!("[{} bytes of {} cannot be shown] {uri}", data.len() / 4 * 3, block.mime_type)),
     }
 }
 
-/// Returns the real type of an image that providers accept. Any other would stay in the history and be refused.
-fn image_mime_type(base64: &str) -> Option<String> {
-    if base64.len() > MAX_IMAGE_BYTES / 3 * 4 {
-        return None;
-    }
-    let bytes = BASE64_STANDARD.decode(base64).ok()?;
-    let size = imagesize::blob_size(&bytes).ok()?;
-    let allowed_sides = 1..=MAX_IMAGE_SIDE;
-    if !allowed_sides.contains(&size.width) || !allowed_sides.contains(&size.height) {
-        return None;
-    }
-    let image_type = imagesize::image_type(&bytes).ok()?;
-    Some(format!("image/{image_type:?}").to_lowercase())
+/// Scales an image down if need be. The error is the note that takes the place of one that providers would refuse.
+fn prepare_image(bytes: &[u8]) -> Result<Sendable, String> {
+    crush_image::prepare(bytes, MAX_IMAGE_BYTES).map_err(|cause| format!("[An image cannot be shown: {cause}]"))
+}
+
+fn into_media(image: Sendable) -> Media {
+    Media { mime_type: image.mime_type, base64: image.base64 }
 }
 
 /// Joins blocks into a tool's output, which holds one image at most.
 pub(crate) fn tool_output(blocks: Vec<ContentBlock>, model_takes_images: bool) -> ToolOutput {
     let mut lines = Vec::new();
-    let mut image = None;
+    let mut media = None;
     for block in blocks {
         match convert(block) {
             Content::Text(text) => lines.push(text),
             Content::Image(_) if !model_takes_images => lines.push(IMAGE_NOT_TAKEN.into()),
-            Content::Image(_) if image.is_some() => lines.push("[A further image is left out]".into()),
-            Content::Image(media) => image = Some(media),
+            Content::Image(_) if media.is_some() => lines.push("[A further image is left out]".into()),
+            Content::Image(bytes) => match prepare_image(&bytes) {
+                Ok(image) => {
+                    if image.scaled_from.is_some() {
+                        lines.push(format!("[The image has {}]", image.describe_size()));
+                    }
+                    media = Some(into_media(image));
+                }
+                Err(note) => lines.push(note),
+            },
         }
     }
-    ToolOutput { text: lines.join("\n"), media: image, ..ToolOutput::default() }
+    ToolOutput { text: lines.join("\n"), media, ..ToolOutput::default() }
 }
 
 /// Converts the result of a tool call.
@@ -115,7 +124,10 @@ pub(crate) fn attachment(block: ContentBlock, resource: &McpResource) -> Attachm
     let mime_type = if block.mime_type.starts_with("text/") { block.mime_type.clone() } else { "text/plain".into() };
     let content = match convert(block) {
         Content::Text(text) => AttachmentContent::Text { mime_type, text },
-        Content::Image(media) => AttachmentContent::Media(media),
+        Content::Image(bytes) => match prepare_image(&bytes) {
+            Ok(image) => AttachmentContent::Media(into_media(image)),
+            Err(text) => AttachmentContent::Text { mime_type, text },
+        },
     };
     Attachment { path, content }
 }
@@ -129,7 +141,7 @@ mod tests {
 
     #[test]
     fn an_image_that_a_provider_would_refuse_becomes_a_note() {
-        for data in ["not base64!", "data:image/png;base64,AAAA", "AAAA"] {
+        for data in ["not base64!", "data:image/png;base64,AAAA", "AAAA", "iVBORw0KGgoAAAANSUhEUgAAH0AAAAACCAIAAAA="] {
             let block = messages::parse(json!({"type": "image", "mimeType": "image/png", "data": data}));
             let output = tool_output(vec![block], true);
             assert!(output.media.is_none() && output.text.contains("cannot be shown"), "{data}");

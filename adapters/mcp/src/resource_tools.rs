@@ -150,6 +150,7 @@ impl Invocation for ReadResource {
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let contents = self.server.read_resource(&self.uri, Some(context)).await?;
-        Ok(content::tool_output(contents, context.images))
+        let takes_images = context.images;
+        Ok(content::in_background(move || content::tool_output(contents, takes_images)).await?)
     }
 }

@@ -72,6 +72,8 @@ impl Invocation for ToolCall {
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let Self { server, name, arguments } = *self;
         let result = server.call_tool(name, arguments, context).await?;
-        content::call_result(result, context.images).map_err(|error| server.redact(&error.0).into())
+        let takes_images = context.images;
+        let output = content::in_background(move || content::call_result(result, takes_images)).await?;
+        output.map_err(|error| server.redact(&error.0).into())
     }
 }

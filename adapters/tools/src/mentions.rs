@@ -89,8 +89,11 @@ fn read_content(path: &str, settings: &Settings) -> Result<AttachmentContent, St
     }
     let bytes = disk::read_start(&file, &metadata, MAX_ATTACHMENT_BYTES as usize).map_err(|error| error.to_string())?;
     if let Some(kind) = disk::non_text_kind(&bytes) {
-        let mime_type = image::mime_type(&bytes).ok_or_else(|| format!("it is {kind}"))?;
-        return Ok(AttachmentContent::Media(image::encode(mime_type, &bytes)));
+        if !crush_image::is_image(&bytes) {
+            return Err(format!("it is {kind}"));
+        }
+        let (media, _) = image::prepare(&bytes)?;
+        return Ok(AttachmentContent::Media(media));
     }
     let text = String::from_utf8(bytes).map_err(|_| "it is not valid UTF-8")?;
     Ok(AttachmentContent::Text { mime_type: "text/plain".into(), text })

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use crush_domain::extension::skill::{self, Content, Skill};
 use crush_domain::permission::ResolvedPath;
 use crush_domain::session::Digest;
-use crush_domain::session::message::MAX_IMAGE_BYTES;
 use crush_domain::tool::edit;
 use crush_ports::tool::{Effect, ToolContext, ToolError, ToolOutput, ToolSpec};
 use schemars::JsonSchema;
@@ -59,10 +58,12 @@ impl PathCall for View {
         let mut start = disk::read_start(&file, &metadata, disk::SNIFF_BYTES).map_err(read_error)?;
 
         if let Some(kind) = disk::non_text_kind(&start) {
-            let mime_type = image::mime_type(&start).ok_or_else(|| format!("{name} is {kind}."))?;
+            if !crush_image::is_image(&start) {
+                return Err(format!("{name} is {kind}.").into());
+            }
             image::check_allowed(&name, metadata.len(), context)?;
-            read_more(&file, metadata.len(), &mut start, MAX_IMAGE_BYTES as u64).map_err(read_error)?;
-            return image_output(path, &name, mime_type, &start);
+            read_more(&file, metadata.len(), &mut start, crush_image::MAX_FILE_BYTES).map_err(read_error)?;
+            return image_output(path, &name, &start);
         }
 
         // Only a file that is small enough to edit needs a digest. It is read whole, so that the digest is of the
@@ -145,9 +146,10 @@ fn seen_effect(path: &Path, digest: Digest, page: &Page, context: &ToolContext) 
     Effect::Seen(path.to_owned(), seen)
 }
 
-fn image_output(path: &Path, name: &str, mime_type: &str, bytes: &[u8]) -> Result<ToolOutput, ToolError> {
-    let pixels = image::checked_dimensions(name, bytes)?;
+fn image_output(path: &Path, name: &str, bytes: &[u8]) -> Result<ToolOutput, ToolError> {
+    let (media, pixels) =
+        image::prepare(bytes).map_err(|cause| format!("{name} is a damaged or oversized image: {cause}"))?;
     let mut output = ToolOutput::new(format!("{name}: {pixels}"), json!({"file_path": path.to_string_lossy()}));
-    output.media = Some(image::encode(mime_type, bytes));
+    output.media = Some(media);
     Ok(output)
 }

@@ -111,8 +111,6 @@ impl Media {
 
 /// The largest image that may be attached. In base64 this is 5 MB, the most that every provider takes.
 pub const MAX_IMAGE_BYTES: usize = 3_750_000;
-/// The greatest width or height of an image, in pixels.
-pub const MAX_IMAGE_SIDE: usize = 8000;
 
 /// A model's request to run a tool.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

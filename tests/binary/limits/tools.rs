@@ -19,8 +19,8 @@ fn each_tool_limits_its_input_and_output() {
     let cases = [
         ("view", json!({"file_path": "a".repeat(4097)}), "4096"),
         ("view", json!({"file_path": "link-0"}), "symbolic links"),
-        ("view", json!({"file_path": "wide.gif"}), "8000"),
-        ("view", json!({"file_path": "heavy.gif"}), "3750000"),
+        ("view", json!({"file_path": "vast.gif"}), "limit"),
+        ("view", json!({"file_path": "heavy.gif"}), "50 MiB"),
         ("view", json!({"file_path": "line"}), "aaa…"),
         ("grep", json!({"pattern": "a", "path": "line"}), "aaa…"),
         ("edit", json!({"file_path": "large", "old_string": "a", "new_string": "b"}), "32 MiB"),
@@ -40,9 +40,14 @@ fn each_tool_limits_its_input_and_output() {
     let mut failures = Vec::new();
     for (tool, input, expected) in cases {
         let machine = capped_machine(vec![Reply::call(tool, input), Reply::text("Done.")]);
-        machine.write("wide.gif", [&b"GIF89a"[..], &8001_u16.to_le_bytes(), &[1, 0, 0, 0, 0, b';']].concat());
+        machine.write(
+            "vast.gif",
+            b"GIF89a\xff\xff\xff\xff\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;",
+        );
         machine.write("large", if expected.ends_with("MiB") { "a".repeat(32 * MIB + 1) } else { String::new() });
-        machine.write("heavy.gif", [&b"GIF89a"[..], &vec![0; 3_749_995]].concat());
+        machine.write("heavy.gif", "GIF89a");
+        let heavy = File::options().write(true).open(machine.project.join("heavy.gif")).unwrap();
+        heavy.set_len(50 * MIB as u64 + 1).unwrap();
         machine.write("line", "a".repeat(2001));
         for n in 0..=100 {
             machine.write(&format!("many/{n}"), "a");

@@ -6,9 +6,8 @@ use crush_domain::session::Digest;
 
 use super::*;
 
-fn png(width: u32, height: u32) -> Vec<u8> {
-    [&b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"[..], &width.to_be_bytes(), &height.to_be_bytes(), b"\x08\x02\0\0\0"].concat()
-}
+/// A GIF image of one black pixel.
+const GIF: &[u8] = b"GIF89a\x01\0\x01\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;";
 
 #[test]
 fn lines_are_numbered_without_byte_order_mark_or_carriage_return() {
@@ -90,18 +89,13 @@ fn what_is_not_text_is_named() {
 fn images_are_recognised_by_their_content() {
     let mut project = Project::new();
     let input = json!({"file_path": "a.jpg"});
-    project.write_file("a.jpg", png(8000, 2));
+    project.write_file("a.jpg", GIF);
     project.assert_refused("view", input.clone(), "cannot see images");
     project.context.images = true;
     let media = project.run("view", input.clone()).unwrap().media.unwrap();
-    assert_eq!((&*media.mime_type, &*media.base64), ("image/png", "iVBORw0KGgoAAAANSUhEUgAAH0AAAAACCAIAAAA="));
-    let heavy = [png(1, 1), vec![0; 3_750_000]].concat();
-    for (content, reason) in
-        [(png(2, 8001), "2x8001"), (heavy, "may have 3750000"), (png(1, 1)[..14].into(), "damaged")]
-    {
-        project.write_file("a.jpg", content);
-        project.assert_refused("view", input.clone(), reason);
-    }
+    assert_eq!(media.mime_type, "image/gif");
+    project.write_file("a.jpg", &GIF[..14]);
+    project.assert_refused("view", input.clone(), "damaged");
     project.write_file("a.jpg", "GIF89a is a format\n");
     assert!(project.text("view", input).contains("1|GIF89a"));
 }
