@@ -71,6 +71,12 @@ install_mcp_everything() {
     install_node_packages @modelcontextprotocol/server-everything@2026.8.31
 }
 
+install_mcp_sdk() {
+    conda_install node nodejs=22 node &&
+        PATH=$dir/node/bin:$PATH npm install --no-audit --prefix "$dir/mcp-sdk" \
+            @modelcontextprotocol/server@2.6.0 @modelcontextprotocol/node@2.1.2 zod@4
+}
+
 install_mcp_conformance() {
     install_node_packages @modelcontextprotocol/conformance@0.1.16
 }
@@ -85,6 +91,12 @@ install_pyright() {
 
 install_typescript() {
     install_node_packages typescript-language-server@5.3.0 typescript@5
+}
+
+# TypeScript 7 cannot share a folder with the older version above.
+install_tsc() {
+    conda_install node nodejs=22 node &&
+        PATH=$dir/node/bin:$PATH npm install --no-audit --prefix "$dir/typescript7" typescript@7
 }
 
 install_gopls() {
@@ -126,8 +138,8 @@ install_postgres() {
 }
 
 tests=(postgres:: go_crush:: llama_server:: ollama:: vendor_sdks:: mcp_everything:: mcp_conformance::the_core)
-tests+=(language_servers::{pyright,typescript,gopls} other_agents::{claude_code,codex} agentsview:: acp_client::)
-tests+=(harbor::)
+tests+=(language_servers::{pyright,typescript,tsc,gopls} other_agents::{claude_code,codex} agentsview:: acp_client::)
+tests+=(harbor:: mcp_sdk::)
 filters=()
 for test in "${tests[@]}"; do
     counterpart=${test#language_servers::}

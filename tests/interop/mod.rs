@@ -8,6 +8,7 @@ mod language_servers;
 mod llama_server;
 mod mcp_conformance;
 mod mcp_everything;
+mod mcp_sdk;
 mod ollama;
 mod other_agents;
 mod postgres;

@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::fmt;
 
+use rmcp::model::ErrorCode;
 use rmcp::service::{ClientInitializeError, ServiceError};
 use rmcp::transport::streamable_http_client::StreamableHttpError;
 
@@ -23,14 +24,40 @@ impl McpError {
         Self::Transient("it closed the connection".into())
     }
 
-    /// Looks for an HTTP error among the causes of a transport's error, since only that can ask for credentials.
+    /// Picks the more telling error of a server that has refused both the handshake and discovery.
+    pub(crate) fn of_both_openings(handshake: ClientInitializeError, discovery: ClientInitializeError) -> Self {
+        let has_no_handshake = matches!(
+            &handshake,
+            ClientInitializeError::JsonRpcError(error) if error.code == ErrorCode::UNSUPPORTED_PROTOCOL_VERSION
+        );
+        let discovery = Self::from(discovery);
+        if has_no_handshake || matches!(discovery, Self::Unauthorized { .. }) { discovery } else { handshake.into() }
+    }
+
+    /// Only an HTTP error can ask for credentials.
     fn from_transport(error: &(dyn Error + 'static)) -> Self {
-        let mut causes = std::iter::successors(Some(error), |&error| error.source());
-        match causes.find_map(|cause| cause.downcast_ref::<HttpError>()) {
+        match http_cause(error) {
             Some(http_error) => Self::from(http_error),
             None => Self::Transient(crush_net::root_cause(error)),
         }
     }
+}
+
+/// Whether a failed handshake may be the answer of a server that speaks only a revision without one. The protocol
+/// leaves the error's code to the server, and over HTTP it may be a bare status.
+pub(crate) fn may_want_discovery(handshake: &ClientInitializeError) -> bool {
+    match handshake {
+        ClientInitializeError::JsonRpcError(error) => error.code != ErrorCode::INTERNAL_ERROR,
+        ClientInitializeError::TransportError { error, .. } => {
+            matches!(http_cause(&*error.error), Some(HttpError::UnexpectedServerResponse(_)))
+        }
+        _ => false,
+    }
+}
+
+fn http_cause<'e>(error: &'e (dyn Error + 'static)) -> Option<&'e HttpError> {
+    let mut causes = std::iter::successors(Some(error), |&error| error.source());
+    causes.find_map(|cause| cause.downcast_ref::<HttpError>())
 }
 
 impl fmt::Display for McpError {
@@ -66,6 +93,13 @@ impl From<ClientInitializeError> for McpError {
         match error {
             ClientInitializeError::TransportError { error, .. } => Self::from_transport(&*error.error),
             ClientInitializeError::ConnectionClosed(_) => Self::connection_closed(),
+            ClientInitializeError::NoCompatibleProtocolVersion { server_supported, .. } => {
+                let versions: Vec<_> = server_supported.iter().map(ToString::to_string).collect();
+                Self::Permanent(format!(
+                    "it speaks only unknown revisions of MCP ({}); update Crush",
+                    versions.join(", ")
+                ))
+            }
             error => Self::Transient(error.to_string()),
         }
     }

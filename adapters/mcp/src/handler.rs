@@ -16,6 +16,8 @@ use rmcp::{ClientHandler, ErrorData, RoleClient};
 use serde_json::{Value, json};
 use tokio::sync::{Notify, watch};
 
+use crate::messages::Question;
+
 /// Our side of one server's connections. Its clones share their state.
 #[derive(Clone)]
 pub(crate) struct Handler(Arc<HandlerState>);
@@ -46,19 +48,23 @@ impl RunningCall {
             }
         }
     }
+}
 
-    /// Asks the server's questions until the user gives valid answers, declines or cancels.
-    async fn ask_user(&self, elicitation: &Elicitation<'_>) -> ElicitResult {
-        let mut last_problem = String::new();
-        loop {
-            let Some(responses) = self.context.caller.ask(elicitation.questions(&last_problem)).await else {
-                return ElicitResult::new(ElicitationAction::Cancel);
-            };
-            match elicitation.values(&responses) {
-                Ok(Some(values)) => return ElicitResult::new(ElicitationAction::Accept).with_content(values.into()),
-                Ok(None) => return ElicitResult::new(ElicitationAction::Decline),
-                Err(problem) => last_problem = problem,
-            }
+/// Puts a server's question to the user of a tool call, until they give valid answers, decline or cancel.
+async fn ask_user(context: &ToolContext, elicitation: &Elicitation<'_>) -> ElicitResult {
+    // With no user to ask, the form's defaults are not sent either: they are the server's idea, and not consent.
+    if !context.caller.is_attended() {
+        return ElicitResult::new(ElicitationAction::Decline);
+    }
+    let mut last_problem = String::new();
+    loop {
+        let Some(responses) = context.caller.ask(elicitation.questions(&last_problem)).await else {
+            return ElicitResult::new(ElicitationAction::Cancel);
+        };
+        match elicitation.values(&responses) {
+            Ok(Some(values)) => return ElicitResult::new(ElicitationAction::Accept).with_content(values.into()),
+            Ok(None) => return ElicitResult::new(ElicitationAction::Decline),
+            Err(problem) => last_problem = problem,
         }
     }
 }
@@ -102,16 +108,19 @@ impl Handler {
         self.0.refresh_requested.notified().await;
     }
 
+    /// Answers a question that a server has returned in place of a result. Outside a tool call, it is declined.
+    pub(crate) async fn answer(&self, question: &Question, context: Option<&ToolContext>) -> ElicitResult {
+        let Some(context) = context else { return ElicitResult::new(ElicitationAction::Decline) };
+        let server = &self.0.server_name;
+        ask_user(context, &Elicitation { server, message: &question.message, schema: &question.requested_schema }).await
+    }
+
     /// Puts a server's question to the user, which MCP calls elicitation.
     async fn elicit(&self, message: &str, schema: &Value) -> ElicitResult {
         // The protocol does not say which call a question belongs to, so it goes to the latest.
         let Some(call) = self.latest_call() else { return ElicitResult::new(ElicitationAction::Decline) };
-        // With no user to ask, the form's defaults are not sent either: they are the server's idea, and not consent.
-        if !call.context.caller.is_attended() {
-            return ElicitResult::new(ElicitationAction::Decline);
-        }
         call.is_asking_user.send_replace(true);
-        let result = call.ask_user(&Elicitation { server: &self.0.server_name, message, schema }).await;
+        let result = ask_user(&call.context, &Elicitation { server: &self.0.server_name, message, schema }).await;
         call.is_asking_user.send_replace(false);
         result
     }
@@ -125,7 +134,7 @@ impl ClientHandler for Handler {
         let mut config = ClientConfig::default();
         config.client_info.name = "crush-rs".into();
         config.client_info.version = env!("CARGO_PKG_VERSION").into();
-        // Later versions of the protocol have no `initialize` request, and few servers speak them yet.
+        // This is the last revision that has an `initialize` request.
         config.protocol_version = ProtocolVersion::V_2025_11_25;
         config.capabilities.elicitation = Some(elicitation);
         config

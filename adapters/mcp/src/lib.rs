@@ -25,6 +25,7 @@ mod server;
 mod sse;
 mod status;
 mod stdio;
+mod subscription;
 mod supervisor;
 mod tools;
 
@@ -156,7 +157,9 @@ impl McpServers for Mcp {
     async fn resource(&self, resource: &McpResource) -> Result<Vec<Attachment>, Failure> {
         let server = self.find(&resource.server)?;
         let contents = server.read_resource(&resource.uri, None).await.map_err(Failure::new)?;
-        Ok(contents.into_iter().map(|block| content::attachment(block, resource)).collect())
+        let resource = resource.clone();
+        let convert = move || contents.into_iter().map(|block| content::attachment(block, &resource)).collect();
+        content::in_background(convert).await.map_err(Failure::new)
     }
 
     fn refresh(&self, server: &str) -> Result<(), Failure> {

@@ -4,6 +4,8 @@
 //! makes a whole list unreadable. Here a field that is missing or has the wrong type takes its default value, so a
 //! mistake costs only that field.
 
+use std::collections::BTreeMap;
+
 use rmcp::model::{JsonObject, Role, ServerResult};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
@@ -104,6 +106,46 @@ pub(crate) struct CallToolResult {
     pub structured_content: Option<Value>,
     #[serde(deserialize_with = "lenient")]
     pub is_error: bool,
+}
+
+/// A result by which a server asks for the request to be sent again, with the answers to its questions.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct InputRequired {
+    #[serde(deserialize_with = "lenient")]
+    pub input_requests: BTreeMap<String, InputRequest>,
+    /// The server's own note of how far it has got, which goes back unchanged.
+    #[serde(deserialize_with = "lenient")]
+    pub request_state: Option<String>,
+}
+
+impl InputRequired {
+    /// Returns `None` for any other kind of result.
+    pub(crate) fn read(result: &ServerResult) -> Option<Self> {
+        // rmcp files it as a custom result if a question's form is not one that it knows.
+        if !matches!(result, ServerResult::InputRequiredResult(_) | ServerResult::CustomResult(_)) {
+            return None;
+        }
+        let value = serde_json::to_value(result).ok()?;
+        if value["resultType"] == "input_required" { Some(parse(value)) } else { None }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct InputRequest {
+    #[serde(deserialize_with = "lenient")]
+    pub method: String,
+    #[serde(deserialize_with = "lenient")]
+    pub params: Question,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Question {
+    #[serde(deserialize_with = "lenient")]
+    pub message: String,
+    pub requested_schema: Value,
 }
 
 #[derive(Default, Deserialize)]

@@ -16,6 +16,7 @@ use crate::error::McpError;
 use crate::handler::Handler;
 use crate::listing::Listing;
 use crate::status::SharedStatus;
+use crate::subscription;
 
 /// How long each retry waits. After the last, only a call or the user makes the server connect again.
 const RETRY_DELAYS: [Duration; 3] = [Duration::from_secs(2), Duration::from_secs(15), Duration::from_secs(60)];
@@ -98,6 +99,7 @@ impl Supervisor {
         tokio::select! {
             () = connection.wait_until_closed() => McpError::connection_closed(),
             never = self.keep_listing_current(&peer) => match never {},
+            never = subscription::follow_changes(&peer, &self.handler) => match never {},
         }
     }
 

@@ -1,6 +1,7 @@
 //! Tests that run the real binary against an MCP server, once for each transport.
 
 mod oauth;
+mod revisions;
 
 use serde_json::{Value, json};
 

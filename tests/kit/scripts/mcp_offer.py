@@ -24,6 +24,11 @@ def described(name):
     }
 
 
+def revision_of(request: dict) -> str | None:
+    """Returns the revision that a request names, as each does from 2026-07-28 on."""
+    return request.get("params", {}).get("_meta", {}).get("io.modelcontextprotocol/protocolVersion")
+
+
 class Offer:
     def __init__(self, options):
         self.options = options
@@ -41,7 +46,10 @@ class Offer:
             self.answers.put(message)
         elif "id" in message:
             name = message["method"].replace("/", "_")
-            if not hasattr(self, name):
+            if self.options.only and self.options.only != revision_of(message):
+                refusal = {"code": -32022, "message": "unsupported", "data": {"supported": [self.options.only]}}
+                send({"id": message["id"], "error": refusal})
+            elif not hasattr(self, name):
                 send({"id": message["id"], "error": {"code": -32601, "message": "no such method"}})
             elif (result := getattr(self, name)(message.get("params") or {}, send)) is not None:
                 send({"id": message["id"], "result": result})
@@ -55,6 +63,10 @@ class Offer:
             "instructions": "Count seats before you book.",
         }
 
+    def server_discover(self, _params: object, _send: object) -> dict[str, object]:
+        found = {"supportedVersions": [self.options.only], "capabilities": {"tools": {}}}
+        return {**found, "resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+
     def tools_list(self, params, _send):
         start = int(params.get("cursor") or 0)
         end = start + self.options.page
@@ -64,7 +76,7 @@ class Offer:
     def tools_call(self, params, send):
         name, given = params["name"], params["arguments"].get("text", "")
         if count := {"picture": 1, "pictures": 2}.get(name):
-            return {"content": [{"type": "image", "mimeType": "image/png", "data": PIXEL}] * count}
+            return {"content": [{"type": "image", "mimeType": "image/png", "data": given or PIXEL}] * count}
         if name == "structured":
             return {"content": [], "structuredContent": {"free": 3}}
         if name == "fail":
@@ -72,6 +84,11 @@ class Offer:
         if name == "slow":
             progress = {"progressToken": params["_meta"]["progressToken"], "progress": 1, "total": 4}
             return send({"method": "notifications/progress", "params": {**progress, "message": "warming up"}})
+        if name == "ask" and self.options.only:
+            if "inputResponses" in params and given != "again":
+                return text(f"{params['requestState']} {json.dumps(params['inputResponses']['form'], sort_keys=True)}")
+            form = {"method": "elicitation/create", "params": {"message": "How many?", "requestedSchema": FORM}}
+            return {"resultType": "input_required", "inputRequests": {"form": form}, "requestState": "held"}
         if name == "ask":
             asked = {"message": "How many?", "requestedSchema": FORM}
             if given == "confirm":

@@ -14,7 +14,7 @@ from mcp_offer import Offer
 
 parser = argparse.ArgumentParser()
 parser.add_argument("transport", choices=["stdio", "http", "sse"])
-for option in ["--log", "--tools", "--oauth"]:
+for option in ["--log", "--tools", "--oauth", "--only"]:
     parser.add_argument(option)
 parser.add_argument("--page", type=int, default=4)
 options = parser.parse_known_args()[0]
