@@ -13,6 +13,7 @@
 //! - [`extension`] covers hooks, skills, commands and sub-agents.
 //! - [`project`] covers checkpoints and undo.
 //! - [`context`] builds what a model is sent, and keeps it within the context window.
+//! - [`live_check`] tries a model with a few small requests, and judges its answers.
 //! - [`recall`] searches earlier sessions.
 //! - [`turn`] picks the next step of a turn.
 //! - [`settings`] gathers the settings of all of these.
@@ -22,6 +23,7 @@ pub mod environment;
 pub mod extension;
 pub mod failure;
 pub mod json;
+pub mod live_check;
 pub mod model;
 pub mod permission;
 pub mod project;

@@ -63,6 +63,20 @@ fn llama_server_calls_a_tool_and_answers_over_both_apis() {
     }
 }
 
+/// The model is too small to be sure of calling the tool, so only the cache and the window are asserted.
+#[test]
+#[ignore = "needs llama-server and a model"]
+fn the_live_check_fits_a_real_window_and_sees_a_real_cache_hit() {
+    let server = start("2048");
+    let machine = Machine::new(Vec::new());
+    let models = json!([{"id": "smol", "context_window": 100_000}]);
+    machine.configure(
+        json!({"providers": {"llama": {"type": "openai-compat", "base_url": server.url(), "models": models}}}),
+    );
+    let report = machine.crush(&["doctor", "--live", "-m", "smol"]).stdout;
+    assert!(report.contains("window is only 2048 tokens") && report.contains("ok      cache"), "{report}");
+}
+
 #[test]
 #[ignore = "needs llama-server and a model"]
 fn llama_servers_model_is_discovered_and_a_real_overflow_is_recovered_from() {

@@ -62,7 +62,7 @@ async fn dispatch(cli: Cli) -> Result<Status, Failure> {
         Some(Subcommand::Recall(args)) => Box::pin(commands::recall::main(global, args)),
         Some(Subcommand::Models { search_words }) => Box::pin(commands::models::main(global, search_words)),
         Some(Subcommand::Config(format)) => Box::pin(commands::config::main(global, format)),
-        Some(Subcommand::Doctor) => Box::pin(commands::doctor::main(global)),
+        Some(Subcommand::Doctor(args)) => Box::pin(commands::doctor::main(global, args)),
         Some(Subcommand::Dirs) => Box::pin(commands::dirs::main(global)),
         Some(Subcommand::Projects(args)) => Box::pin(commands::projects::main(global, args)),
         Some(Subcommand::Stats(args)) => Box::pin(commands::stats::main(global, args)),

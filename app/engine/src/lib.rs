@@ -14,6 +14,7 @@ mod connection;
 mod custom_commands;
 mod event_bus;
 mod hooks;
+mod live_check;
 mod model_switcher;
 mod models;
 mod prompt_intake;
@@ -30,6 +31,7 @@ mod tools;
 mod turn;
 mod workspace;
 
+pub use self::live_check::{LiveCheck, LiveReport};
 pub use self::services::Services;
 pub use self::session::stored::StoredSessions;
 pub use self::session::timeline::{Timeline, UndoPlan};

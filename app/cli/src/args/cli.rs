@@ -2,7 +2,9 @@
 
 use clap::{ArgAction, Parser};
 
-use super::commands::{AccountArgs, LogsArgs, McpAction, ProjectsArgs, RecallArgs, ServeArgs, StatsArgs, UpdateArgs};
+use super::commands::{
+    AccountArgs, DoctorArgs, LogsArgs, McpAction, ProjectsArgs, RecallArgs, ServeArgs, StatsArgs, UpdateArgs,
+};
 use super::common::{GlobalArgs, JsonFlag, PermissionArgs, StartArgs};
 use super::run::RunArgs;
 use super::session::SessionAction;
@@ -70,7 +72,7 @@ pub(crate) enum Subcommand {
     /// Print the settings in force, and where each came from
     Config(JsonFlag),
     /// Check the config, keys, storage, tools and terminal
-    Doctor,
+    Doctor(DoctorArgs),
     /// Print the folders that hold config and state
     Dirs,
     /// Print the project's log

@@ -58,6 +58,16 @@ pub(crate) struct AccountArgs {
 }
 
 #[derive(Debug, clap::Args)]
+pub(crate) struct DoctorArgs {
+    /// Also send the model a few small requests, which are billed
+    #[arg(long)]
+    pub live: bool,
+    /// Send them to this model, as MODEL or PROVIDER/MODEL
+    #[arg(short, long, requires = "live")]
+    pub model: Option<String>,
+}
+
+#[derive(Debug, clap::Args)]
 pub(crate) struct LogsArgs {
     /// Keep printing new lines until interrupted
     #[arg(short, long)]

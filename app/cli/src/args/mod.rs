@@ -9,7 +9,7 @@ mod session;
 
 pub(crate) use self::cli::{Cli, Subcommand};
 pub(crate) use self::commands::{
-    AccountArgs, LogsArgs, McpAction, ProjectsArgs, RecallArgs, ServeArgs, StatsArgs, UpdateArgs,
+    AccountArgs, DoctorArgs, LogsArgs, McpAction, ProjectsArgs, RecallArgs, ServeArgs, StatsArgs, UpdateArgs,
 };
 pub(crate) use self::common::{GlobalArgs, JsonFlag, PermissionArgs, StartArgs};
 pub(crate) use self::parse::parse_or_exit;

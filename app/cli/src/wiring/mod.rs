@@ -7,6 +7,7 @@ pub(crate) mod config;
 mod data_dir_lock;
 mod handle;
 mod host;
+pub(crate) mod live_check;
 mod local;
 pub(crate) mod resume;
 pub(crate) mod server;

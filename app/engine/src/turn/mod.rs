@@ -15,7 +15,7 @@ mod model_call;
 mod model_repair;
 mod next_step;
 mod prompt;
-mod provider_errors;
+pub(crate) mod provider_errors;
 mod reply;
 mod result_notes;
 pub(crate) mod runner;

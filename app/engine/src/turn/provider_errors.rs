@@ -9,7 +9,7 @@ use crate::models::ResolvedModel;
 
 const TRY_LATER: &str = "try again later, or switch model";
 
-pub(super) fn explain(error: &ModelError, model: &ResolvedModel) -> Failure {
+pub(crate) fn explain(error: &ModelError, model: &ResolvedModel) -> Failure {
     let (problem, mut hint) = problem_and_hint(error.kind, model);
     if let Some(wait) = error.retry_after
         && wait > LONGEST_WAIT

@@ -4,6 +4,7 @@
 //! treated like the newest one known.
 
 mod extensions;
+mod prompt_cache;
 mod relatives;
 mod rules;
 

@@ -13,6 +13,10 @@ pub(super) enum Finding {
     Warning(Failure),
     /// Crush does not work until this is fixed.
     Broken(Failure),
+    /// There is nothing to check, for this reason.
+    DoesNotApply(String),
+    /// Something else is broken, and kept this from being checked.
+    Skipped(String),
 }
 
 impl Finding {
@@ -25,6 +29,8 @@ impl Finding {
             Self::Fine(message) => ("ok", message.clone()),
             Self::Warning(failure) => ("warning", describe(failure)),
             Self::Broken(failure) => ("broken", describe(failure)),
+            Self::DoesNotApply(reason) => ("n/a", reason.clone()),
+            Self::Skipped(reason) => ("skipped", reason.clone()),
         };
         let indent = " ".repeat(LEVEL_WIDTH + AREA_WIDTH);
         let text = printable(&text).replace('\n', &format!("\n{indent}"));
