@@ -33,6 +33,7 @@ mod masking;
 mod mcp;
 mod metrics;
 mod model_facts;
+mod odd_servers;
 mod other_folders;
 mod outcomes;
 mod permissions;

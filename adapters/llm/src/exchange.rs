@@ -26,4 +26,9 @@ pub(crate) trait Decoder: Send {
     fn ends_with_done(&self) -> bool {
         false
     }
+
+    /// Returns the token with which to ask for the reply's next segment, if the response has ended with one.
+    fn take_continuation(&mut self) -> Option<String> {
+        None
+    }
 }

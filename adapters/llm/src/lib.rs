@@ -4,7 +4,8 @@
 //! about sessions, retries or where settings come from, and no provider's JSON leaves it.
 //!
 //! Each API has a module (`chat`, `responses`, `messages` and `gemini`) that turns a request into an `Exchange`.
-//! [`HttpModels`] sends it, and `stream` feeds the response to the exchange's `Decoder`.
+//! [`HttpModels`] sends it, and `stream` feeds the response to the exchange's `Decoder`. `markup` then finds the
+//! reasoning and the calls that a server has left in the text.
 
 mod body;
 mod catalog;
@@ -15,6 +16,7 @@ mod exchange;
 mod gemini;
 mod hyper;
 mod key_check;
+mod markup;
 mod messages;
 mod network;
 mod ollama;
@@ -24,6 +26,10 @@ mod small_request;
 mod stream;
 mod target;
 mod tool_calls;
+mod tool_schema;
+mod transport;
+
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::model::provider::{Api, Endpoint, ProviderType};
@@ -35,17 +41,17 @@ pub use self::catalog::{Listing, StoredCatalog};
 use self::cloud::CloudSigners;
 use self::error::{ErrorContext, ProviderError};
 use self::exchange::Exchange;
+use self::ollama::WindowGuard;
+use self::stream::Continuation;
 #[cfg(any(test, fuzzing))]
 pub use self::stream::fuzz::chunks as fuzz;
-
-/// How much of an error response is read.
-const MAX_ERROR_BYTES: usize = 64 * 1024;
+use self::transport::Post;
 
 /// Sends requests to every API that we speak, over shared connections.
 #[derive(Default)]
 pub struct HttpModels {
     http: Http,
-    cloud_signers: CloudSigners,
+    cloud_signers: Arc<CloudSigners>,
 }
 
 impl HttpModels {
@@ -57,7 +63,7 @@ impl HttpModels {
 
     /// Sends the request, and returns once the response's headers have arrived.
     async fn send(&self, request: &ModelRequest<'_>, context: &mut ErrorContext) -> Result<ModelStream, ProviderError> {
-        let Exchange { path, mut headers, body, decoder, notices } = match request.api() {
+        let Exchange { path, mut headers, body, mut decoder, notices } = match request.api() {
             Api::Chat => chat::exchange(request),
             Api::Responses => responses::exchange(request),
             Api::Messages => messages::exchange(request),
@@ -66,36 +72,36 @@ impl HttpModels {
         target::add_model_headers(&mut headers, request)?;
         let url = target::model_url(request.endpoint, request.api(), &path)?;
         let http = self.http_for(request.endpoint);
-        if request.endpoint.kind == ProviderType::Ollama {
-            ollama::check_window(http, request, body.len()).await?;
+        if request.endpoint.kind == ProviderType::Ollama
+            && let Some(window) = ollama::check_window(http, request, &body).await?
+        {
+            decoder = Box::new(WindowGuard { decoder, window });
         }
-        let secrets = self.cloud_signers.authorize(http, request.endpoint, &url, &mut headers, &body).await?;
-        context.add_secrets(secrets);
 
         let host = network::host(&url);
-        let client = http.client(&url).await.map_err(|error| {
-            ProviderError::rejected(format!("cannot set up the connection: {}", crush_net::root_cause(&error)))
-        })?;
         tracing::debug!(host, path, model = request.model.id, bytes = body.len(), "model request");
-        let sent = client.post(url).headers(headers).body(body).send().await;
-        let response = sent.map_err(|error| ProviderError::from_send_error(error, &host))?;
+        let cloud_signers = self.cloud_signers.clone();
+        let post = Post { http: http.clone(), cloud_signers, url, headers, body: body.into() };
+        let response = post.send(context).await?;
 
-        let status = response.status();
-        tracing::debug!(host, status = status.as_u16(), "model response");
-        if !status.is_success() {
-            let headers = response.headers().clone();
-            let body = crush_net::read_start(response, MAX_ERROR_BYTES).await;
-            return Err(ProviderError::from_response(status, &headers, &body));
-        }
+        let continuation = (request.api() == Api::Gemini).then(|| Continuation::new(post));
+        let events = markup::read(stream::read(response, decoder, continuation, context.clone()), request);
         let notices = futures_util::stream::iter(notices).map(|notice| Ok(ModelEvent::Notice(notice)));
-        Ok(notices.chain(stream::read(response, decoder, context.clone())).boxed())
+        Ok(notices.chain(events).boxed())
     }
+}
+
+/// Returns the names of the tools that the request declares, in the order in which its API lists them.
+fn declared_tools(request: &ModelRequest<'_>) -> Vec<String> {
+    let is_gemini = request.api() == Api::Gemini;
+    let tools = request.tools.iter().chain(request.deferred_tools);
+    tools.filter(|tool| !is_gemini || gemini::can_declare(tool)).map(|tool| tool.name.clone()).collect()
 }
 
 #[async_trait]
 impl ModelProvider for HttpModels {
     async fn stream<'a>(&self, request: &ModelRequest<'a>) -> Result<ModelStream, ModelError> {
-        let mut context = ErrorContext::new(request);
+        let mut context = ErrorContext::new(request, declared_tools(request));
         let error = match self.send(request, &mut context).await {
             Ok(stream) => return Ok(stream),
             Err(error) => context.explain(error),

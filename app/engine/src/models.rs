@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crush_domain::failure::{Failure, Kind};
+use crush_domain::model::family;
 use crush_domain::model::provider::{Endpoint, SignInMethod};
 use crush_domain::model::window::Window;
 use crush_domain::model::{GenerationParams, Model, ModelRef, Selection, Slot};
@@ -82,7 +83,7 @@ impl ModelResolver {
         let mut selection = self.settings.settings().models.configured(Slot::Large, model);
         if let Some(reasoning) = self.overrides.lock().reasoning.get(&selection.model) {
             selection.reasoning_effort.clone_from(&reasoning.effort);
-            selection.think = reasoning.think;
+            selection.think = Some(reasoning.think);
         }
         selection
     }
@@ -107,8 +108,9 @@ impl ModelResolver {
         let settings = self.settings.settings();
         let (provider, model) = settings.models.lookup(name).map_err(invalid)?;
         let params = GenerationParams::of(model, &serde_json::Map::new(), &self.as_large(name.clone()));
+        let think = params.think || (!params.is_thinking_off && family::thinks_by_default(model));
         Ok(ModelView {
-            reasoning: Reasoning { effort: params.effort, think: params.think },
+            reasoning: Reasoning { effort: params.effort, think },
             provider: provider.id.clone(),
             provider_name: provider.name.clone(),
             model: Box::new(self.with_real_window(name, model)),

@@ -133,14 +133,15 @@ pub struct Sampling {
 pub struct Selection {
     pub model: ModelRef,
     pub reasoning_effort: Option<String>,
-    pub think: bool,
+    /// `None` leaves it to the model whether it thinks.
+    pub think: Option<bool>,
     pub max_tokens: Option<u64>,
     pub sampling: Sampling,
 }
 
 impl From<ModelRef> for Selection {
     fn from(model: ModelRef) -> Self {
-        Self { model, reasoning_effort: None, think: false, max_tokens: None, sampling: Sampling::default() }
+        Self { model, reasoning_effort: None, think: None, max_tokens: None, sampling: Sampling::default() }
     }
 }
 
@@ -151,6 +152,8 @@ pub struct GenerationParams {
     pub max_tokens: Option<u64>,
     pub effort: Option<String>,
     pub think: bool,
+    /// Whether thinking was turned off, as opposed to left at the default.
+    pub is_thinking_off: bool,
     pub sampling: Sampling,
 }
 
@@ -164,7 +167,8 @@ impl GenerationParams {
         Self {
             max_tokens: if max_tokens > 0 { Some(max_tokens) } else { None },
             effort: effort(model, selection.reasoning_effort.as_deref()),
-            think: selection.think,
+            think: selection.think == Some(true),
+            is_thinking_off: selection.think == Some(false),
             sampling: Sampling {
                 temperature: chosen.temperature.or(default.temperature),
                 top_p: chosen.top_p.or(default.top_p),

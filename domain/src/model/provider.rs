@@ -134,6 +134,8 @@ pub struct Endpoint {
     pub system_prompt_prefix: String,
     /// Whether to mark the prompt for caching, where the API has markers.
     pub cache_markers: bool,
+    /// Whether the user says that this Chat Completions server takes those markers, which are no part of its API.
+    pub takes_cache_markers: bool,
     /// The variables in which the proxy, a private certificate authority, and a cloud's region and credentials are
     /// looked up.
     pub env: Environment,
@@ -155,6 +157,7 @@ impl Endpoint {
             provider_options: Map::new(),
             system_prompt_prefix: String::new(),
             cache_markers: true,
+            takes_cache_markers: false,
             env: Environment::default(),
         }
     }

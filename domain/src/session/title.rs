@@ -37,7 +37,7 @@ pub fn params(model: &Model, default: GenerationParams) -> GenerationParams {
         Some(lowest) if model.can_reason => Some(lowest.clone()),
         _ => default.effort,
     };
-    GenerationParams { max_tokens: Some(max_tokens), effort, think: false, ..default }
+    GenerationParams { max_tokens: Some(max_tokens), effort, think: false, is_thinking_off: true, ..default }
 }
 
 /// The title in a model's reply: its first line after any `<think>` block, without quotes or Markdown.

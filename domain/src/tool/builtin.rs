@@ -16,7 +16,7 @@ pub const RECALL: &str = "recall";
 /// The tool with which a model asks for the descriptions of deferred tools.
 pub const SEARCH: &str = "tool_search";
 /// The name of every MCP server's tool starts with this.
-pub(crate) const MCP_PREFIX: &str = "mcp_";
+pub const MCP_PREFIX: &str = "mcp_";
 
 /// Every built-in tool. Where several share one of Claude Code's names, the closest to it comes first.
 #[rustfmt::skip]

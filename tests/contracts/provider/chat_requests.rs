@@ -1,6 +1,6 @@
 //! Checks the requests that are sent to the Chat Completions API, including each vendor's variations.
 
-use ProviderType::{Hyper, Llamacpp, Ollama, Openai, OpenaiCompat, Openrouter, Vercel};
+use ProviderType::{Hyper, Litellm, Llamacpp, Ollama, Openai, OpenaiCompat, Openrouter, Vercel};
 
 use super::*;
 
@@ -23,7 +23,7 @@ async fn a_whole_conversation_is_sent_compactly() {
         "messages": [
             {"role": "system", "content": "Prefix.\n\nBe brief."},
             {"role": "user", "content": [text("Look"), image]},
-            {"role": "assistant", "content": "Seen.", "reasoning_content": ""},
+            {"role": "assistant", "content": "Seen."},
             {"role": "user", "content": "One\n\nTwo"},
             {"role": "assistant", "reasoning_content": "Hmm.", "tool_calls": [call("a"), call("b")]},
             {"role": "tool", "tool_call_id": "a", "content": "out"},
@@ -43,7 +43,7 @@ async fn reasoning_goes_back_in_the_field_that_the_server_takes() {
     let details = json!([{"type": "reasoning.text", "text": "Hm", "format": "unknown"}]);
     for (kind, provider, model, reasoning, expected) in [
         (Openai, "openai", "m", some, json!({})),
-        (Ollama, "ollama", "m", some, json!({"reasoning_content": "Hm"})),
+        (Ollama, "ollama", "m", some, json!({"reasoning": "Hm"})),
         (OpenaiCompat, "acme", "m", none, json!({})),
         (OpenaiCompat, "acme", "Kimi-K3", none, json!({"reasoning_content": ""})),
         (OpenaiCompat, "groq", "kimi", some, json!({"reasoning": "Hm"})),
@@ -64,7 +64,7 @@ async fn reasoning_goes_back_in_the_field_that_the_server_takes() {
 #[tokio::test]
 async fn each_vendor_is_told_to_reason_in_its_own_way() {
     let on = json!({"type": "enabled"});
-    let off = json!({"type": "disabled"});
+    let kept = json!({"type": "enabled", "clear_thinking": false});
     let high = Some("high");
     for (kind, name, effort, think, expected) in [
         (OpenaiCompat, "acme/m", high, false, json!({"reasoning_effort": "high"})),
@@ -74,12 +74,20 @@ async fn each_vendor_is_told_to_reason_in_its_own_way() {
         (Vercel, "vercel/m", high, false, json!({"reasoning": {"enabled": true, "effort": "high"}})),
         (Hyper, "hyper/m", high, false, json!({"reasoning_effort": "high", "thinking": false})),
         (OpenaiCompat, "deepseek/m", high, false, json!({"reasoning_effort": "high", "thinking": on})),
-        (OpenaiCompat, "zai/m", None, false, json!({"thinking": off, "tool_stream": true})),
+        (OpenaiCompat, "zai/glm-5.1", None, false, json!({"thinking": kept, "tool_stream": true})),
+        (
+            OpenaiCompat,
+            "zhipu/glm-5.3",
+            Some("xhigh"),
+            false,
+            json!({"reasoning_effort": "max", "thinking": kept, "tool_stream": true}),
+        ),
         (OpenaiCompat, "fireworks/m", high, true, json!({"reasoning_effort": "high"})),
         (OpenaiCompat, "fireworks/m", None, true, json!({"thinking": on})),
         (OpenaiCompat, "ionet/m", None, true, json!({"reasoning": {"effort": "medium"}})),
         (OpenaiCompat, "baseten/m", None, true, json!({"chat_template_args": {"enable_thinking": true}})),
-        (OpenaiCompat, "alibaba-us/m", None, false, json!({"enable_thinking": false})),
+        (OpenaiCompat, "alibaba-us/m", None, false, json!({})),
+        (OpenaiCompat, "alibaba-us/m", None, true, json!({"enable_thinking": true})),
         (OpenaiCompat, "opencode-go/m", high, false, json!({"reasoning_effort": "high"})),
         (
             OpenaiCompat,
@@ -117,7 +125,7 @@ async fn sampling_goes_to_the_models_that_take_it() {
     case.model.id = "gpt-4o".into();
     expected.as_object_mut().unwrap().remove("top_k");
     assert_eq!(case.settings().await, expected);
-    for id in ["o3", "o4-mini", "gpt-oss-120b", "openai/GPT-5"] {
+    for id in ["o3", "o4-mini", "gpt-oss-120b", "openai/GPT-5", "gpt-6.3-astra", "gpt-10"] {
         case.model.id = id.into();
         assert_eq!(case.settings().await, json!({"max_completion_tokens": 9}), "{id}");
     }
@@ -165,7 +173,7 @@ async fn gateways_get_cache_markers() {
     case.history.extend([assistant(&[], "", &["a"]), result("a", None, false)]);
     let body = case.sent().await.body;
     assert_eq!(body["model"], "z-ai/glm-4.6:exacto");
-    for place in ["/messages/0/content/0", "/messages/1/content/0", "/messages/3"] {
+    for place in ["/messages/0/content/0", "/messages/1/content/0", "/messages/3/content/0"] {
         assert_eq!(body.pointer(place).unwrap()["cache_control"], marker, "{place}");
     }
     case.endpoint.kind = Vercel;
@@ -175,4 +183,67 @@ async fn gateways_get_cache_markers() {
     );
     case.one_off = true;
     assert!(!case.sent().await.body.to_string().contains("cache_control"));
+}
+
+#[tokio::test]
+async fn other_servers_get_cache_markers_for_claude_on_litellm_or_when_the_user_says_so() {
+    for (kind, model, is_set, expected) in [
+        (Litellm, "bedrock/claude-sonnet", false, true),
+        (Litellm, "gpt-4o", false, false),
+        (OpenaiCompat, "claude-opus-5-6", false, false),
+        (OpenaiCompat, "smart", true, true),
+    ] {
+        let mut case = Case::of(kind, model);
+        case.endpoint.takes_cache_markers = is_set;
+        case.history.extend([assistant(&[], "", &["a"]), result("a", None, false)]);
+        let messages = case.sent().await.body["messages"].take();
+        for place in ["/0/content/0/cache_control", "/1/content/0/cache_control", "/3/cache_control"] {
+            assert_eq!(messages.pointer(place).is_some(), expected, "{model} {place}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn earlier_messages_stay_as_they_were_when_markers_move_and_reasoning_begins() {
+    let reasoning = [thought("Hm", None)];
+    for kind in [Openrouter, Vercel, Litellm, OpenaiCompat] {
+        let mut case = Case::of(kind, "claude-opus-5-6");
+        case.history = vec![Entry::User(vec![Content::Text("One".into()), Content::Text("Two".into())])];
+        let mut earlier = String::new();
+        for (id, reasoning) in [("a", &[][..]), ("b", &reasoning), ("c", &[]), ("d", &[])] {
+            let messages = case.sent().await.body["messages"].to_string();
+            let messages = messages.replace(r#","cache_control":{"type":"ephemeral"}"#, "");
+            assert!(messages.starts_with(earlier.trim_end_matches(']')), "{kind:?}:\n{earlier}\n{messages}");
+            earlier = messages;
+            case.history.extend([assistant(reasoning, "", &[id]), result(id, None, false)]);
+        }
+    }
+}
+
+#[tokio::test]
+async fn thinking_is_turned_off_only_when_that_was_chosen_and_the_model_can() {
+    let off = json!({"type": "disabled"});
+    let kept = json!({"type": "enabled", "clear_thinking": false});
+    for (name, expected) in [
+        ("alibaba-us/qwen3.8-max", json!({"enable_thinking": false})),
+        ("deepseek/m", json!({"thinking": off})),
+        ("zai/glm-5.1", json!({"thinking": off, "tool_stream": true})),
+        ("zai/glm-5.4", json!({"reasoning_effort": "low", "thinking": kept, "tool_stream": true})),
+    ] {
+        let (provider, model) = name.split_once('/').unwrap();
+        let mut case = Case::of(OpenaiCompat, model);
+        case.endpoint.provider = provider.into();
+        case.model.can_reason = true;
+        case.params.is_thinking_off = true;
+        assert_eq!(case.settings().await, expected, "{name}");
+    }
+}
+
+#[tokio::test]
+async fn only_opencode_gets_its_session_header() {
+    for (provider, expected) in [("opencode-go", Some("0123456789abcdef")), ("acme", None)] {
+        let mut case = Case::new(OpenaiCompat);
+        case.endpoint.provider = provider.into();
+        assert_eq!(case.sent().await.header("x-opencode-session"), expected);
+    }
 }

@@ -5,9 +5,12 @@ mod every_api;
 mod every_type;
 mod gemini_requests;
 mod messages_requests;
+mod ollama_window;
 mod quirks;
 mod recordings;
+mod refusals;
 mod responses_requests;
+mod text_markup;
 
 use std::borrow::Cow;
 

@@ -168,3 +168,13 @@ async fn geminis_signature_on_a_chat_call_goes_back_on_it() {
     );
     assert_eq!(messages[2].get("reasoning_content"), None);
 }
+
+#[tokio::test]
+async fn a_gateway_passes_on_the_long_cache_lifetime_and_geminis_unfinished_answer() {
+    let details = json!({"cache_creation_tokens": 6, "cache_creation_token_details": {"ephemeral_1h_input_tokens": 4}});
+    let usage = json!({"prompt_tokens": 10, "completion_tokens": 2, "prompt_tokens_details": details});
+    let chunk = json!({"choices": [{"finish_reason": "stop", "native_finish_reason": "CONTINUATION"}], "usage": usage});
+    let outcome = chat(events(&(data(&[chunk]) + DONE))).await;
+    let expected = Usage { input: 4, output: 2, cache_write: 6, cache_write_long: 4, ..Usage::default() };
+    assert_eq!((outcome.usage, outcome.reason), (Some(expected), Some(FinishReason::MaxTokens)));
+}

@@ -54,6 +54,7 @@ pub(super) const PROVIDER: &[Flag] = &[
     flag("--api-key", "api_key", Template),
     flag("--aws-auth-refresh", "aws_auth_refresh", Text),
     flag("--base-url", "base_url", Template),
+    flag("--cache-markers", "cache_markers", Boolean),
     flag("--disable", "disable", Boolean),
     flag("--discover-models", "discover_models", Boolean),
     flag("--extra-body", "extra_body", Members),

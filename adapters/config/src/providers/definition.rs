@@ -139,7 +139,9 @@ impl ProviderDefinition {
             extra_body: self.config.extra_body.clone(),
             provider_options: self.config.provider_options.clone(),
             system_prompt_prefix: self.config.system_prompt_prefix.clone(),
-            cache_markers: switch(expander.env, "CRUSH_DISABLE_ANTHROPIC_CACHE") != Some(true),
+            cache_markers: switch(expander.env, "CRUSH_DISABLE_ANTHROPIC_CACHE") != Some(true)
+                && self.config.cache_markers != Some(false),
+            takes_cache_markers: self.config.cache_markers == Some(true),
             env: expander.env.clone(),
             ..Endpoint::new(&self.id, self.kind, base_url)
         })

@@ -24,7 +24,7 @@ pub(crate) struct SelectedModel {
     provider: String,
     model: String,
     reasoning_effort: String,
-    think: bool,
+    think: Option<bool>,
     max_tokens: u64,
     temperature: Option<f64>,
     top_p: Option<f64>,
@@ -67,6 +67,8 @@ pub(crate) struct ProviderConfig {
     pub extra_body: Object,
     pub provider_options: Object,
     pub flat_rate: bool,
+    /// Whether to send Anthropic's cache markers. Unless it is set, they go to the servers that are known to take them.
+    pub cache_markers: Option<bool>,
     #[schemars(schema_with = "models_schema")]
     pub models: Vec<ModelEntry>,
     /// A command that gets new AWS credentials when they are refused, such as `aws sso login`.

@@ -9,7 +9,7 @@ use crush_net::Http;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use crate::{small_request, target};
+use crate::{ollama, small_request, target};
 
 /// This timeout applies once to the list of models, and once more to all of their details.
 const TIMEOUT: Duration = Duration::from_secs(3);
@@ -90,6 +90,11 @@ impl ModelServer<'_> {
             ProviderType::Ollama => {
                 for batch in models.chunks_mut(OLLAMA_CONCURRENCY) {
                     join_all(batch.iter_mut().map(|model| self.add_ollama_details(model))).await;
+                }
+                // Only a model that is loaded tells the window that it really runs with.
+                let loaded = self.request_json(&self.root, "/api/ps", None).await?;
+                for model in models {
+                    model.context_window = ollama::loaded_window(&loaded, &model.id).unwrap_or(model.context_window);
                 }
             }
             _ => {}

@@ -4,12 +4,12 @@ use std::borrow::Cow;
 use std::fmt;
 
 use crush_domain::context::history::{CallResult, Content, Entry, Reply};
-use crush_domain::model::provider::ProviderType;
 use crush_domain::session::message::{Media, Reasoning, ReasoningSignature};
 use crush_ports::model::ModelRequest;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
+use super::cache_markers::CacheMarker;
 use super::decode::{CLAUDE_FORMAT, EXTRA_CONTENT};
 use super::vendors::{self, ReasoningField};
 use crate::body::{self, CacheControl, CachePoints, IMAGE_INTRO, data_url};
@@ -21,8 +21,8 @@ pub(super) struct Message<'a> {
     role: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     tool_call_id: Option<&'a str>,
-    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "serialize_content")]
-    content: Vec<Part<'a>>,
+    #[serde(skip_serializing_if = "Parts::is_empty")]
+    content: Parts<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reasoning: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -33,6 +33,14 @@ pub(super) struct Message<'a> {
     tool_calls: Vec<ToolCall<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     cache_control: Option<CacheControl>,
+}
+
+/// The content of a message.
+#[derive(Default)]
+struct Parts<'a> {
+    parts: Vec<Part<'a>>,
+    /// A message that may get a marker on its text is always a list, or it would change when the marker moves on.
+    is_always_list: bool,
 }
 
 #[derive(Serialize)]
@@ -109,8 +117,32 @@ impl<'a> Part<'a> {
     }
 }
 
+impl<'a> Parts<'a> {
+    fn new(parts: Vec<Part<'a>>) -> Self {
+        Self { parts, is_always_list: false }
+    }
+
+    fn text(text: &'a str) -> Self {
+        Self::new(vec![Part::text(text)])
+    }
+
+    fn is_empty(&self) -> bool {
+        self.parts.is_empty()
+    }
+}
+
+impl Serialize for Parts<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if self.is_always_list {
+            self.parts.serialize(serializer)
+        } else {
+            serialize_compactly(&self.parts, serializer)
+        }
+    }
+}
+
 /// Writes content that is only text as one string, which every server takes, and any other as a list of parts.
-fn serialize_content<S: Serializer>(parts: &[Part<'_>], serializer: S) -> Result<S::Ok, S::Error> {
+fn serialize_compactly<S: Serializer>(parts: &[Part<'_>], serializer: S) -> Result<S::Ok, S::Error> {
     if let [Part::Text { text, cache_control: None }] = parts {
         return serializer.serialize_str(text);
     }
@@ -140,19 +172,18 @@ struct ReplyFormat {
 /// Returns the system message, if there is one, and then the history.
 pub(super) fn messages<'a>(request: &ModelRequest<'a>, system: Option<&'a str>) -> Vec<Message<'a>> {
     let history = request.history;
-    let provider_type = request.endpoint.kind;
-    let format = ReplyFormat {
+    let mut format = ReplyFormat {
         reasoning_field: vendors::reasoning_field(request),
         requires_signatures: request.endpoint.base_url.contains("googleapis.com")
             && request.model.id.contains("gemini"),
     };
-    let cache_marker = if vendors::is_gateway(provider_type) { CacheControl::for_request(request) } else { None };
+    let cache_marker = CacheMarker::for_request(request);
     let cache_points = CachePoints::new(history);
 
     let mut messages = Vec::with_capacity(history.len() + 2);
     if let Some(system) = system {
-        messages.push(Message { role: "system", content: vec![Part::text(system)], ..Message::default() });
-        mark_last_message(&mut messages, cache_marker, provider_type);
+        messages.push(Message { role: "system", content: Parts::text(system), ..Message::default() });
+        mark_last_message(&mut messages, cache_marker);
     }
     // A tool message holds only text, and nothing may come between those of one step. So images and prompts wait here.
     let mut user_parts = Vec::new();
@@ -160,7 +191,10 @@ pub(super) fn messages<'a>(request: &ModelRequest<'a>, system: Option<&'a str>) 
         match entry {
             Entry::User(content) => user_parts.extend(content.iter().map(Part::from_content)),
             Entry::System(update) => user_parts.push(Part::text(update.text)),
-            Entry::Assistant(reply) => messages.push(assistant_message(reply, format)),
+            Entry::Assistant(reply) => {
+                format.reasoning_field = format.reasoning_field.starting_with(reply);
+                messages.push(assistant_message(reply, format));
+            }
             Entry::Result(result) => {
                 messages.push(tool_message(result));
                 if let Some(media) = result.image {
@@ -169,23 +203,30 @@ pub(super) fn messages<'a>(request: &ModelRequest<'a>, system: Option<&'a str>) 
             }
         }
         if !user_parts.is_empty() && body::ends_user_turn(history, index) {
-            messages.push(Message { role: "user", content: std::mem::take(&mut user_parts), ..Message::default() });
+            let content = Parts::new(std::mem::take(&mut user_parts));
+            messages.push(Message { role: "user", content, ..Message::default() });
         }
         if cache_points.contains(index) {
-            mark_last_message(&mut messages, cache_marker, provider_type);
+            mark_last_message(&mut messages, cache_marker);
+        }
+    }
+    if let Some(marker) = cache_marker {
+        for message in &mut messages {
+            message.content.is_always_list = marker.goes_on_text(message.role);
         }
     }
     messages
 }
 
-/// Puts a cache marker on the last message. OpenRouter looks for it on the last text, except in a tool's result.
-fn mark_last_message(messages: &mut [Message<'_>], marker: Option<CacheControl>, provider_type: ProviderType) {
+fn mark_last_message(messages: &mut [Message<'_>], marker: Option<CacheMarker>) {
+    let Some(marker) = marker else { return };
     let Some(message) = messages.last_mut() else { return };
-    let belongs_on_text = provider_type == ProviderType::Openrouter && message.role != "tool";
-    let last_text = message.content.iter_mut().rfind(|part| matches!(part, Part::Text { .. }));
+    let last_text = message.content.parts.iter_mut().rfind(|part| matches!(part, Part::Text { .. }));
     match last_text {
-        Some(Part::Text { cache_control, .. }) if belongs_on_text => *cache_control = marker,
-        _ => message.cache_control = marker,
+        Some(Part::Text { cache_control, .. }) if marker.goes_on_text(message.role) => {
+            *cache_control = Some(marker.control);
+        }
+        _ => message.cache_control = Some(marker.control),
     }
 }
 
@@ -193,7 +234,7 @@ fn tool_message<'a>(result: &'a CallResult<'a>) -> Message<'a> {
     Message {
         role: "tool",
         tool_call_id: Some(&result.call_id),
-        content: vec![Part::text(&result.text)],
+        content: Parts::text(&result.text),
         ..Message::default()
     }
 }
@@ -201,10 +242,10 @@ fn tool_message<'a>(result: &'a CallResult<'a>) -> Message<'a> {
 fn assistant_message<'a>(reply: &'a Reply<'a>, format: ReplyFormat) -> Message<'a> {
     let mut message = Message { role: "assistant", tool_calls: tool_calls(reply, format), ..Message::default() };
     if !reply.text.is_empty() {
-        message.content = vec![Part::text(&reply.text)];
+        message.content = Parts::text(&reply.text);
     }
     match format.reasoning_field {
-        ReasoningField::None => {}
+        ReasoningField::None | ReasoningField::NoneUntilUsed => {}
         ReasoningField::Reasoning => {
             let text = reasoning_text(reply);
             if !text.is_empty() {

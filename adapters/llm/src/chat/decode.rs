@@ -46,6 +46,8 @@ struct Choice {
     /// The whole reply, which a server that did not stream sends in place of `delta`.
     message: Option<Delta>,
     finish_reason: Value,
+    /// OpenRouter gives the vendor's own word here.
+    native_finish_reason: Value,
     usage: Value,
     error: Value,
 }
@@ -92,6 +94,11 @@ impl Decoder for ChunkDecoder {
             add_delta(message, reply)?;
             // A whole message is complete even if it gives no reason.
             reply.set_finish_reason("stop")?;
+        }
+        // A gateway may pass on Gemini's word for a reply that stops at the end of a segment.
+        let words = [&choice.finish_reason, &choice.native_finish_reason];
+        if words.iter().any(|word| str_of(word).eq_ignore_ascii_case("continuation")) {
+            return reply.set_finish_reason("length");
         }
         reply.set_finish_reason(str_of(&choice.finish_reason))
     }
@@ -193,12 +200,20 @@ fn parse_usage(usage: &Value) -> Option<Usage> {
     let count = |paths: &[&str]| paths.iter().filter_map(|path| usage.pointer(path)?.as_u64()).max().unwrap_or(0);
     let prompt = count(&["/prompt_tokens"]);
     let cache_read = count(&["/prompt_tokens_details/cached_tokens", "/prompt_cache_hit_tokens", "/cached_tokens"]);
-    let cache_write = count(&["/prompt_tokens_details/cache_write_tokens", "/cache_creation_input_tokens"]);
+    let cache_write = count(&[
+        "/prompt_tokens_details/cache_write_tokens",
+        "/prompt_tokens_details/cache_creation_tokens",
+        "/cache_creation_input_tokens",
+    ]);
+    let cache_write_long = count(&[
+        "/prompt_tokens_details/cache_creation_token_details/ephemeral_1h_input_tokens",
+        "/prompt_tokens_details/cache_write_tokens_details/ttl_12h_tokens",
+        "/cache_creation/ephemeral_1h_input_tokens",
+    ]);
     // xAI and Gemini count reasoning tokens only in the total.
     let output = count(&["/completion_tokens"]).max(count(&["/total_tokens"]).saturating_sub(prompt));
     let input = prompt.saturating_sub(cache_read).saturating_sub(cache_write);
-    let parsed =
-        Usage { input, output, cache_read, cache_write, cache_write_long: 0, billed: billed_nanodollars(usage) };
+    let parsed = Usage { input, output, cache_read, cache_write, cache_write_long, billed: billed_nanodollars(usage) };
     (parsed != Usage::default()).then_some(parsed)
 }
 

@@ -1,5 +1,6 @@
 //! The settings of a Chat Completions request: all of its body but the tools and the messages.
 
+use crush_domain::model::family::{self, Family};
 use crush_domain::model::provider::ProviderType::{
     self, Litellm, Llamacpp, Lmstudio, Ollama, Omlx, Openai, Openrouter, Vercel,
 };
@@ -63,7 +64,7 @@ pub(super) fn for_request(request: &ModelRequest<'_>) -> Fields {
     fields.set("stream_options", json!({"include_usage": true}));
 
     let is_local = matches!(provider_type, Ollama | Llamacpp | Lmstudio | Omlx);
-    if is_openai_reasoning_model(model) && !is_local {
+    if family::is_openai_reasoning_model(model) && !is_local {
         fields.set("max_completion_tokens", request.params.max_tokens);
     } else {
         fields.set("max_tokens", request.params.max_tokens);
@@ -74,13 +75,6 @@ pub(super) fn for_request(request: &ModelRequest<'_>) -> Fields {
     fields
 }
 
-/// Whether the model is one of OpenAI's that reason. Those name the output limit differently and refuse sampling.
-pub(crate) fn is_openai_reasoning_model(id: &str) -> bool {
-    let id = id.to_ascii_lowercase();
-    let is_family = |word: &str| ["o1", "o3", "o4", "oss"].iter().any(|family| word.starts_with(family));
-    id.contains("gpt-5") || id.split('-').any(is_family)
-}
-
 fn set_sampling(fields: &mut Fields, request: &ModelRequest<'_>) {
     let sampling = &request.params.sampling;
     fields.set("temperature", sampling.temperature);
@@ -89,8 +83,10 @@ fn set_sampling(fields: &mut Fields, request: &ModelRequest<'_>) {
     if matches!(request.endpoint.kind, Openrouter | Llamacpp | Lmstudio | Litellm | Omlx) {
         fields.set("top_k", sampling.top_k);
     }
-    fields.set("frequency_penalty", sampling.frequency_penalty);
-    fields.set("presence_penalty", sampling.presence_penalty);
+    if Family::of(&request.model.id).takes_penalties() {
+        fields.set("frequency_penalty", sampling.frequency_penalty);
+        fields.set("presence_penalty", sampling.presence_penalty);
+    }
 }
 
 fn set_provider_options(fields: &mut Fields, request: &ModelRequest<'_>) {

@@ -1,9 +1,12 @@
 //! OpenAI's Chat Completions API, which many other servers also speak, each with its own differences.
 
+mod cache_markers;
 mod conversation;
 pub(crate) mod decode;
 mod fields;
 mod vendors;
+
+use std::borrow::Cow;
 
 use crush_domain::model::provider::Api;
 use crush_domain::session::sent::ToolDefinition;
@@ -12,11 +15,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use self::decode::ChunkDecoder;
-pub(crate) use self::fields::is_openai_reasoning_model;
 use crate::body::{self, Prompt};
 use crate::error::ProviderError;
 use crate::exchange::Exchange;
-use crate::target;
+use crate::{target, tool_schema};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "function")]
@@ -28,12 +30,12 @@ struct Tool<'a> {
 struct Function<'a> {
     name: &'a str,
     description: &'a str,
-    parameters: &'a Value,
+    parameters: Cow<'a, Value>,
 }
 
 /// Writes `request` for the Chat Completions API.
 pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, ProviderError> {
-    let tools: Vec<_> = request.tools.iter().map(tool).collect();
+    let tools: Vec<_> = request.tools.iter().map(|definition| tool(definition, request)).collect();
     let system = body::system_text(request);
     let messages = conversation::messages(request, system.as_deref());
     Ok(Exchange {
@@ -45,6 +47,7 @@ pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, ProviderE
     })
 }
 
-fn tool(spec: &ToolDefinition) -> Tool<'_> {
-    Tool { function: Function { name: &spec.name, description: &spec.description, parameters: &spec.parameters } }
+fn tool<'a>(definition: &'a ToolDefinition, request: &ModelRequest<'_>) -> Tool<'a> {
+    let parameters = tool_schema::for_request(definition, request);
+    Tool { function: Function { name: &definition.name, description: &definition.description, parameters } }
 }

@@ -1,9 +1,11 @@
 //! Where the vendors of this API differ on reasoning: how each is told to reason, and how it takes reasoning back.
 
-use crush_domain::context::history::Entry;
+use crush_domain::context::history::Reply;
+use crush_domain::model::Model;
+use crush_domain::model::family::{self, Family};
 use crush_domain::model::provider::ProviderType;
 use crush_ports::model::ModelRequest;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::body::{Fields, provider_option};
 
@@ -14,7 +16,7 @@ enum Switch {
     Effort,
     /// Sends `reasoning: {enabled, effort: EFFORT}`.
     Gateway,
-    /// Sends `reasoning: {effort: EFFORT}`, even when the user chose no effort.
+    /// Sends `reasoning: {effort: EFFORT}`, and turns reasoning on or off with an effort too.
     NestedEffort,
     /// Sends `thinking: {type: enabled | disabled}`.
     Thinking,
@@ -28,8 +30,8 @@ enum Switch {
     EnableFlag,
     /// Sends `chat_template_args: {enable_thinking: BOOL}`.
     TemplateFlag,
-    /// Sends `tool_stream: true`, without which a call's arguments arrive only at its end.
-    ToolStream,
+    /// Sends the effort, the switch and the options of Z.ai, which is Zhipu in China.
+    Zai,
 }
 
 /// A provider that needs other switches than `Switch::Effort` alone.
@@ -49,7 +51,9 @@ const VENDORS: &[Vendor] = &[
     Vendor { provider: "ionet", model_prefix: "", switches: &[Switch::NestedEffort] },
     Vendor { provider: "opencode-go", model_prefix: "minimax", switches: &[Switch::Adaptive] },
     Vendor { provider: "opencode-zen", model_prefix: "minimax", switches: &[Switch::Adaptive] },
-    Vendor { provider: "zai", model_prefix: "", switches: &[Switch::Effort, Switch::Thinking, Switch::ToolStream] },
+    Vendor { provider: "zai", model_prefix: "", switches: &[Switch::Zai] },
+    Vendor { provider: "zhipu", model_prefix: "", switches: &[Switch::Zai] },
+    Vendor { provider: "zhipu-coding", model_prefix: "", switches: &[Switch::Zai] },
 ];
 
 /// Whether the provider is a gateway, which passes requests on to other vendors and has options of its own.
@@ -78,40 +82,69 @@ pub(super) fn set_reasoning(fields: &mut Fields, request: &ModelRequest<'_>) {
     let think = request.params.think;
     let can_reason = request.model.can_reason;
     let effort = provider_option(request, "reasoning_effort").as_str().or(request.params.effort.as_deref());
-    let is_on = think || effort.is_some_and(|effort| effort != "none");
-    let thinking_type = if is_on { "enabled" } else { "disabled" };
+    let choice = chosen_state(request, effort);
+    let thinking = choice.map(|is_on| json!({"type": if is_on { "enabled" } else { "disabled" }}));
 
     for switch in switches(request) {
         match switch {
             Switch::Effort => fields.set("reasoning_effort", effort),
             Switch::Gateway => match effort {
-                Some(effort) => fields.set("reasoning", json!({"enabled": is_on, "effort": effort})),
+                Some(effort) => fields.set("reasoning", json!({"enabled": choice, "effort": effort})),
                 None if think => fields.set("reasoning", json!({"enabled": true})),
                 None => {}
             },
             Switch::NestedEffort if can_reason => {
-                let default = if think { "medium" } else { "none" };
-                fields.set("reasoning", json!({"effort": effort.unwrap_or(default)}));
+                let default = choice.map(|is_on| if is_on { "medium" } else { "none" });
+                fields.set("reasoning", effort.or(default).map(|effort| json!({"effort": effort})));
             }
-            Switch::Thinking => fields.set("thinking", thinking(thinking_type)),
-            Switch::ThinkingUnlessEffort if effort.is_none() => fields.set("thinking", thinking(thinking_type)),
-            Switch::Adaptive if can_reason && is_on => {
-                fields.set("thinking", thinking("adaptive"));
+            Switch::Thinking => fields.set("thinking", thinking.clone()),
+            Switch::ThinkingUnlessEffort if effort.is_none() => fields.set("thinking", thinking.clone()),
+            Switch::Adaptive if can_reason && choice == Some(true) => {
+                fields.set("thinking", json!({"type": "adaptive"}));
                 fields.set("reasoning_split", true);
             }
-            Switch::Adaptive => fields.set("thinking", thinking("disabled")),
+            Switch::Adaptive if can_reason && choice.is_none() => fields.set("reasoning_split", true),
+            Switch::Adaptive => fields.set("thinking", json!({"type": "disabled"})),
             Switch::ThinkingFlag => fields.set("thinking", think),
-            Switch::EnableFlag if can_reason => fields.set("enable_thinking", is_on),
-            Switch::TemplateFlag => fields.set("chat_template_args", json!({"enable_thinking": is_on})),
-            Switch::ToolStream => fields.set("tool_stream", true),
+            Switch::EnableFlag if can_reason => fields.set("enable_thinking", choice),
+            Switch::TemplateFlag => {
+                fields.set("chat_template_args", choice.map(|is_on| json!({"enable_thinking": is_on})));
+            }
+            Switch::Zai => set_zai_fields(fields, request.model, effort, choice),
             // These switches send nothing when their condition above does not hold.
             Switch::NestedEffort | Switch::ThinkingUnlessEffort | Switch::EnableFlag => {}
         }
     }
 }
 
-fn thinking(thinking_type: &str) -> Value {
-    json!({"type": thinking_type})
+/// Whether reasoning was turned on or off. If it was neither, no switch is sent, and the model's default holds.
+fn chosen_state(request: &ModelRequest<'_>, effort: Option<&str>) -> Option<bool> {
+    if request.params.think || effort.is_some_and(|effort| effort != "none") {
+        return Some(true);
+    }
+    (effort.is_some() || request.params.is_thinking_off).then_some(false)
+}
+
+fn set_zai_fields(fields: &mut Fields, model: &Model, effort: Option<&str>, choice: Option<bool>) {
+    let is_off = choice == Some(false);
+    let always_thinks = Family::of(&model.id).is_glm_that_always_thinks();
+    let effort = match effort {
+        _ if !always_thinks => effort,
+        _ if is_off => Some("low"),
+        Some("none" | "minimal") => Some("low"),
+        Some("medium") => Some("high"),
+        Some("xhigh") => Some("max"),
+        _ => effort,
+    };
+    fields.set("reasoning_effort", effort);
+    if is_off && !always_thinks {
+        fields.set("thinking", json!({"type": "disabled"}));
+    } else if always_thinks || model.can_reason || choice.is_some() {
+        // Thinking is on by default, but earlier reasoning is dropped, so that the model would start over at each step.
+        fields.set("thinking", json!({"type": "enabled", "clear_thinking": false}));
+    }
+    // Without this, a call's arguments arrive only at its end.
+    fields.set("tool_stream", true);
 }
 
 /// The field of a message in which a server takes back the reasoning of an earlier reply.
@@ -123,6 +156,16 @@ pub(super) enum ReasoningField {
     Reasoning,
     /// This field is sent on every reply, even when it is empty, because Kimi and DeepSeek insist on that.
     ReasoningContent,
+    /// The server is not known to take reasoning back, until the conversation has a reply in which it sent some.
+    NoneUntilUsed,
+}
+
+impl ReasoningField {
+    /// Returns the field for this reply and those after it. Earlier replies stay as they were sent.
+    pub(super) fn starting_with(self, reply: &Reply<'_>) -> Self {
+        let has_reasoning = reply.reasoning.iter().any(|block| !block.text.is_empty());
+        if self == Self::NoneUntilUsed && has_reasoning { Self::ReasoningContent } else { self }
+    }
 }
 
 pub(super) fn reasoning_field(request: &ModelRequest<'_>) -> ReasoningField {
@@ -132,18 +175,16 @@ pub(super) fn reasoning_field(request: &ModelRequest<'_>) -> ReasoningField {
     if is_gateway(request.endpoint.kind) {
         return ReasoningField::ReasoningDetails;
     }
-    let model = request.model.id.to_ascii_lowercase();
-    let model_insists = request.model.can_reason && (model.contains("kimi") || model.contains("deepseek"));
+    // Ollama ignores every other field.
+    if request.endpoint.kind == ProviderType::Ollama {
+        return ReasoningField::Reasoning;
+    }
+    let model_insists = request.model.can_reason && family::insists_on_earlier_reasoning(&request.model.id);
     match request.endpoint.provider.as_str() {
         // These two refuse a message with a key that they do not know.
         "groq" | "cerebras" => ReasoningField::Reasoning,
         "moonshot" | "deepseek" => ReasoningField::ReasoningContent,
-        _ if model_insists || request.history.iter().any(has_reasoning_text) => ReasoningField::ReasoningContent,
-        _ => ReasoningField::None,
+        _ if model_insists => ReasoningField::ReasoningContent,
+        _ => ReasoningField::NoneUntilUsed,
     }
-}
-
-fn has_reasoning_text(entry: &Entry<'_>) -> bool {
-    let Entry::Assistant(reply) = entry else { return false };
-    reply.reasoning.iter().any(|block| !block.text.is_empty())
 }

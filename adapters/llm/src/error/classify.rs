@@ -11,6 +11,9 @@ pub(super) struct RequestContents {
     pub(super) images: bool,
     pub(super) reasoning: bool,
     pub(super) tools: bool,
+    pub(super) extensions: bool,
+    /// Whether a message with the system's role stood within the conversation.
+    pub(super) system_messages: bool,
 }
 
 // Each list below holds the phrases that providers use for one meaning, in lower case and with a space for `_`.
@@ -24,6 +27,7 @@ const NO_CREDIT: &[&str] = &[
     "billing hard limit",
     "billing error",
     "spending limit",
+    "spend limit",
     "exceeded current quota",
     "api usage limits",
 ];
@@ -80,6 +84,23 @@ const IMAGE: &[&str] = &["image", "multimodal", "multi-modal"];
 /// The error is about reasoning that was sent back.
 const REASONING: &[&str] =
     &["signature", "thinking", "reasoning content", "reasoning details", "'reasoning'", "encrypted content"];
+/// Earlier thinking no longer fits the conversation. The advice that follows these words names an extension.
+const STALE_THINKING: &[&str] = &["bound to a different conversation"];
+/// The error is about one of the extensions, or about the beta features that turn them on.
+const EXTENSION: &[&str] = &[
+    "defer loading",
+    "tool reference",
+    "tool addition",
+    "eager input streaming",
+    "block binding",
+    "anthropic-beta",
+    "anthropic beta",
+    "beta flag",
+    "additional tools",
+    "prompt cache options",
+];
+/// The user and the model must take turns.
+const ROLE_ORDER: &[&str] = &["must alternate", "should alternate", "should be alternating", "after role 'tool'"];
 /// The request itself is to blame, and not the provider.
 const BAD_REQUEST: &[&str] =
     &["invalid request", "permission error", "content filter", "content policy", "invalid prompt"];
@@ -92,14 +113,22 @@ impl ErrorText {
         Self(format!("{} {}", error.labels, error.message).to_lowercase().replace('_', " "))
     }
 
+    /// Whether the error is about a message with the system's role. A server may only list the roles that it knows.
+    fn blames_system_message(&self) -> bool {
+        let is_about_role = self.mentions(&["role"]) && self.mentions(&["system", "'user' or 'assistant'"]);
+        is_about_role || self.mentions(&["system message"])
+    }
+
     fn mentions(&self, phrases: &[&str]) -> bool {
         phrases.iter().any(|phrase| self.0.contains(phrase))
     }
 }
 
 /// Returns the error's most likely kind. The provider's `x-should-retry` header overrules a guess that contradicts it.
-pub(super) fn classify(error: &ProviderError, sent: RequestContents) -> ErrorKind {
-    match (guess(error, sent), error.should_retry) {
+///
+/// `names_tool` says whether the error points to the definition of one tool.
+pub(super) fn classify(error: &ProviderError, sent: RequestContents, names_tool: bool) -> ErrorKind {
+    match (guess(error, sent, names_tool), error.should_retry) {
         (ErrorKind::Rejected, Some(true)) => ErrorKind::Server,
         (ErrorKind::Server, Some(false)) => ErrorKind::Rejected,
         (ErrorKind::RateLimited, Some(false)) => ErrorKind::QuotaSpent,
@@ -108,7 +137,7 @@ pub(super) fn classify(error: &ProviderError, sent: RequestContents) -> ErrorKin
 }
 
 /// Guesses from the status and the words. The order of the rules matters, since one message may fit several.
-fn guess(error: &ProviderError, sent: RequestContents) -> ErrorKind {
+fn guess(error: &ProviderError, sent: RequestContents, names_tool: bool) -> ErrorKind {
     let text = ErrorText::new(error);
     let is_in_stream = error.status.is_none();
     // An error in a stream that claims no status is the provider's own, unless its words blame the request.
@@ -116,6 +145,9 @@ fn guess(error: &ProviderError, sent: RequestContents) -> ErrorKind {
     let status = error.status.or(error.stream_status).unwrap_or(default_status);
     let is_transient = matches!(status, 408 | 409 | 500 | 502..);
     let blames_image = text.mentions(IMAGE) && (!is_transient || text.mentions(&["support", "failed to"]));
+    let blames_extension = text.mentions(EXTENSION)
+        || error.parameter.starts_with("prompt_cache_options")
+        || (sent.system_messages && text.blames_system_message() && !text.mentions(ROLE_ORDER));
 
     if status == 402 || text.mentions(NO_CREDIT) {
         ErrorKind::QuotaSpent
@@ -123,6 +155,15 @@ fn guess(error: &ProviderError, sent: RequestContents) -> ErrorKind {
         ErrorKind::Unauthorized
     } else if status == 429 || (is_in_stream && text.mentions(&["rate limit"])) {
         classify_rate_limit(error, &text)
+    } else if sent.reasoning && text.mentions(STALE_THINKING) {
+        ErrorKind::ReasoningRejected
+    } else if sent.extensions && blames_extension && !text.mentions(STALE_THINKING) {
+        ErrorKind::ExtensionRejected
+    } else if text.mentions(ROLE_ORDER) {
+        // A chat template raises this error, so it comes with the status of a server's fault.
+        ErrorKind::RoleOrderRejected
+    } else if names_tool && matches!(status, 400 | 422) && !text.mentions(&["tool use failed"]) {
+        ErrorKind::OneToolRejected
     } else if sent.tools && text.mentions(NO_TOOLS) {
         ErrorKind::ToolsRejected
     } else if text.mentions(OVERFLOW) {
@@ -179,7 +220,7 @@ mod tests {
                 ProviderError::from_response(StatusCode::from_u16(status).unwrap(), &HeaderMap::new(), body.as_bytes())
             }
         };
-        classify(&error, sent)
+        classify(&error, sent, false)
     }
 
     #[test]
@@ -221,6 +262,18 @@ mod tests {
             (ToolsRejected, 400, "api_error", "registry.ollama.ai/library/smol:latest does not support tools"),
             (ToolsRejected, 404, "", "No endpoints found that support tool use."),
             (ToolsRejected, 500, "server_error", "tools param requires --jinja flag"),
+            (ReasoningRejected, 400, "", "This block is bound to a different conversation. Set `block_binding`."),
+            (ExtensionRejected, 400, "", "thinking.adaptive.block_binding: Extra inputs are not permitted"),
+            (ExtensionRejected, 400, "", "tools.0.custom.eager_input_streaming: Extra inputs are not permitted"),
+            (ExtensionRejected, 400, "", "Input tag 'tool_reference' does not match any of 'text', 'image'"),
+            (ExtensionRejected, 400, "", "Unexpected value(s) `x-2026` for the `anthropic-beta` header."),
+            (ExtensionRejected, 400, "", "invalid beta flag"),
+            (ExtensionRejected, 400, "", "messages: Unexpected role \"system\"."),
+            (ExtensionRejected, 400, "", "messages.2.role: Input should be 'user' or 'assistant'"),
+            (ExtensionRejected, 400, "", "Invalid value: 'additional_tools'. Supported values are: 'input_image'"),
+            (ExtensionRejected, 400, "", "Unknown parameter: 'prompt_cache_options'."),
+            (RoleOrderRejected, 500, "", "After the optional system message, conversation roles must alternate"),
+            (RoleOrderRejected, 400, "", "Unexpected role 'user' after role 'tool'"),
             (Server, 529, "overloaded_error", "Overloaded"),
             (Server, 503, "", "The authentication service is down"),
             (Server, 408, "", ""),
@@ -230,14 +283,20 @@ mod tests {
             (Rejected, 200, "invalid_request_error", "No"),
         ] {
             // An oversized request that holds images is blamed on them first.
-            let sent = RequestContents { images: status != 413, reasoning: true, tools: true };
+            let sent = RequestContents {
+                images: status != 413,
+                reasoning: true,
+                tools: true,
+                extensions: true,
+                system_messages: true,
+            };
             assert_eq!(kind(status, label, message, sent), expected, "{status} {label} {message}");
         }
     }
 
     #[test]
     fn what_was_not_sent_is_not_blamed() {
-        for message in ["tool `image` has a bad schema", "unknown field `thinking`"] {
+        for message in ["tool `image` has a bad schema", "unknown field `thinking`", "unknown field `defer_loading`"] {
             assert_eq!(kind(400, "", message, RequestContents::default()), Rejected);
         }
     }

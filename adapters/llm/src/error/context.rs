@@ -1,12 +1,16 @@
 //! Makes a provider's error safe to show, by masking the secrets that its request carried.
 
+use std::sync::Arc;
+
 use crush_domain::context::history::Entry;
+use crush_domain::model::family::Extensions;
 use crush_domain::model::provider::Endpoint;
 use crush_domain::secret::Secret;
 use crush_domain::text;
-use crush_ports::model::{ModelError, ModelRequest};
+use crush_ports::model::{ErrorKind, ModelError, ModelRequest};
 use reqwest::Url;
 
+use super::blamed_tool;
 use super::classify::{RequestContents, classify};
 use super::provider_error::ProviderError;
 
@@ -15,31 +19,47 @@ const MAX_MESSAGE_CHARS: usize = 600;
 /// What is kept of a request to explain its errors, since the reply's stream outlives the request.
 #[derive(Clone)]
 pub(crate) struct ErrorContext {
-    endpoint: Endpoint,
+    endpoint: Arc<Endpoint>,
+    /// The secrets that were sent beside the endpoint's own, such as a cloud's token.
+    added_secrets: Vec<Secret>,
     sent: RequestContents,
+    /// The names of the tools in the request's list, and then of those that its conversation adds.
+    tools: Arc<[String]>,
 }
 
 impl ErrorContext {
-    pub(crate) fn new(request: &ModelRequest<'_>) -> Self {
-        let sent = RequestContents {
+    /// `tools` names the tools in the request's list, in their order.
+    pub(crate) fn new(request: &ModelRequest<'_>, mut tools: Vec<String>) -> Self {
+        let mut sent = RequestContents {
             images: request.history.iter().any(Entry::has_image),
             reasoning: request.history.iter().any(Entry::has_reasoning),
             tools: !request.tools.is_empty(),
+            extensions: request.extensions != Extensions::default(),
+            system_messages: false,
         };
-        Self { endpoint: request.endpoint.clone(), sent }
+        for entry in request.history {
+            if let Entry::System(update) = entry {
+                sent.system_messages = true;
+                tools.extend(update.tools.iter().map(|tool| tool.name.clone()));
+            }
+        }
+        Self { endpoint: Arc::new(request.endpoint.clone()), added_secrets: Vec::new(), sent, tools: tools.into() }
     }
 
-    /// Adds secrets that were sent beside the endpoint's own, such as a cloud's token, to those that are masked.
+    pub(crate) fn endpoint(&self) -> &Endpoint {
+        &self.endpoint
+    }
+
+    /// Adds to the secrets that are masked.
     pub(crate) fn add_secrets(&mut self, secrets: Vec<Secret>) {
-        // The endpoint masks the value of each of its headers, whatever the header's name.
-        for secret in secrets {
-            self.endpoint.headers.push((String::new(), secret));
-        }
+        self.added_secrets.extend(secrets);
     }
 
     /// Classifies the error, masks its secrets and shortens its message.
     pub(crate) fn explain(&self, error: ProviderError) -> ModelError {
-        let kind = error.kind.unwrap_or_else(|| classify(&error, self.sent));
+        let blamed_tool = blamed_tool::find(&format!("{} {}", error.message, error.parameter), &self.tools);
+        let kind = error.kind.unwrap_or_else(|| classify(&error, self.sent, blamed_tool.is_some()));
+        let tool = if kind == ErrorKind::OneToolRejected { blamed_tool.map(str::to_owned) } else { None };
         // The message is masked before it is shortened, or the cut could leave the start of a key.
         let message = text::one_line(&self.redact(&error.message), MAX_MESSAGE_CHARS);
         tracing::debug!(
@@ -49,13 +69,13 @@ impl ErrorContext {
             error = message,
             "model error"
         );
-        ModelError { kind, message, status: error.status, retry_after: error.retry_after, tool: None }
+        ModelError { kind, message, status: error.status, retry_after: error.retry_after, tool }
     }
 
     /// Masks what servers echo: the key and the headers as they were sent, which is trimmed, and the URL's secrets.
     fn redact(&self, message: &str) -> String {
         let header_values = self.endpoint.headers.iter().map(|(_, value)| value);
-        let configured = self.endpoint.api_key.iter().chain(header_values);
+        let configured = self.endpoint.api_key.iter().chain(header_values).chain(&self.added_secrets);
         let mut secrets: Vec<_> = configured.map(|secret| Secret::new(secret.expose().trim())).collect();
 
         let mut message = self.endpoint.redact(message);

@@ -2,6 +2,7 @@
 //!
 //! A [`ProviderError`] holds the provider's raw words. [`ErrorContext::explain`] classifies it and masks its secrets.
 
+mod blamed_tool;
 mod classify;
 mod context;
 mod provider_error;

@@ -22,6 +22,8 @@ pub(crate) struct ProviderError {
     pub message: String,
     /// The provider's own names for the error, such as `rate_limit_error`.
     pub(super) labels: String,
+    /// The path of the field that OpenAI blames, such as `tools[3].parameters`.
+    pub(super) parameter: String,
     /// The response's HTTP status, if that was an error.
     pub(super) status: Option<u16>,
     /// The status that an error inside a stream says it would have had outside one.
@@ -90,9 +92,11 @@ impl ProviderError {
         let root = json.get(0).unwrap_or(&json);
         let error = if root["error"].is_object() { &root["error"] } else { root };
 
+        let labels = [&error["type"], &error["code"], &error["status"], &error["details"]["error_code"]];
         let mut parsed = Self {
             message: message(error, body),
-            labels: ["type", "code", "status"].map(|key| str_of(&error[key])).join(" "),
+            labels: labels.map(str_of).join(" "),
+            parameter: str_of(&error["param"]).to_owned(),
             stream_status: claimed_status(error),
             ..Self::default()
         };

@@ -1,7 +1,7 @@
 //! Writes the history as Gemini's turns of parts, which borrow all their text from it.
 
 use crush_domain::context::history::{CallResult, Content, Entry, Reply};
-use crush_domain::model::provider::ProviderType;
+use crush_domain::model::family;
 use crush_domain::session::message::{Media, ReasoningSignature};
 use crush_ports::model::ModelRequest;
 use serde::Serialize;
@@ -11,8 +11,6 @@ use crate::body::{self, IMAGE_INTRO, raw_json};
 
 /// Gemini 3 refuses a call that it has not signed. Google names this value for calls that another model made.
 pub(crate) const PLACEHOLDER_SIGNATURE: &str = "skip_thought_signature_validator";
-/// The models that take a call without a signature have one of these in their id.
-const UNSIGNED_MODELS: [&str; 3] = ["gemini-1", "gemini-2", "gemma"];
 
 #[derive(Serialize)]
 pub(super) struct Turn<'a> {
@@ -84,10 +82,9 @@ impl<'a> Part<'a> {
     }
 }
 
-/// What this request's server and model demand of tool calls.
+/// What this request's model demands of tool calls.
 #[derive(Clone, Copy)]
 struct CallFormat {
-    /// Vertex AI takes no id on a call or its result.
     takes_ids: bool,
     requires_signatures: bool,
 }
@@ -98,10 +95,8 @@ pub(super) fn system_instruction(text: &str) -> Turn<'_> {
 
 /// Returns the history as turns. `preamble` goes before the first prompt.
 pub(super) fn turns<'a>(request: &ModelRequest<'a>, preamble: Option<&'a str>) -> Vec<Turn<'a>> {
-    let format = CallFormat {
-        takes_ids: request.endpoint.kind != ProviderType::GoogleVertex,
-        requires_signatures: !UNSIGNED_MODELS.iter().any(|family| request.model.id.contains(family)),
-    };
+    let identifies_calls = family::identifies_gemini_calls(&request.model.id);
+    let format = CallFormat { takes_ids: identifies_calls, requires_signatures: identifies_calls };
     let mut turns = Vec::new();
     // A turn of results holds one part for each call and nothing else, so prompts and images get a turn after it.
     let mut result_parts = Vec::new();

@@ -12,6 +12,25 @@ use crate::exchange::Decoder;
 use crate::reply::{self, Reply};
 use crate::tool_calls::CallFragment;
 
+/// Gemini's longest answer has about half as many segments.
+const MAX_SEGMENTS: usize = 32;
+/// The finish reasons that mean that a filter has stopped the reply.
+const FILTER_REASONS: [&str; 13] = [
+    "BLOCKLIST",
+    "ESCALATION",
+    "IMAGE_OTHER",
+    "IMAGE_PROHIBITED_CONTENT",
+    "IMAGE_RECITATION",
+    "IMAGE_SAFETY",
+    "LANGUAGE",
+    "MODEL_ARMOR",
+    "PROHIBITED_CONTENT",
+    "PUP_LIMITED_DISABLED",
+    "RECITATION",
+    "SAFETY",
+    "SPII",
+];
+
 /// A thought signature, as it is stored in a `ReasoningSignature` until it is sent back.
 #[derive(Serialize, Deserialize)]
 pub(super) struct StoredSignature {
@@ -25,6 +44,15 @@ pub(super) struct StoredSignature {
 pub(crate) struct ChunkDecoder {
     /// Gemini sends each call whole and without an index, so the calls are counted here.
     call_count: usize,
+    /// The tokens with which the reply's later segments were asked for.
+    used_tokens: Vec<String>,
+    /// The latest continuation token of this segment. It may come before the chunk that ends the segment.
+    token: String,
+    /// Whether this segment has ended before the end of the reply.
+    is_unfinished: bool,
+    /// Each segment is a request of its own, and is billed in full.
+    earlier_usage: Usage,
+    total_usage: Usage,
 }
 
 impl Decoder for ChunkDecoder {
@@ -34,16 +62,40 @@ impl Decoder for ChunkDecoder {
             return Err(ProviderError::from_body(json));
         }
         if let Some(usage) = parse_usage(&chunk["usageMetadata"]) {
-            reply.usage = usage;
+            self.total_usage = Usage {
+                input: self.earlier_usage.input.saturating_add(usage.input),
+                output: self.earlier_usage.output.saturating_add(usage.output),
+                cache_read: self.earlier_usage.cache_read.saturating_add(usage.cache_read),
+                ..Usage::default()
+            };
+            reply.usage = self.total_usage;
         }
         let candidate = &chunk["candidates"][0];
         for part in items(&candidate["content"]["parts"]) {
             self.add_part(part, reply)?;
         }
-        if chunk["promptFeedback"]["blockReason"].is_string() {
-            return reply.set_finish_reason("safety");
+        let feedback = &chunk["promptFeedback"];
+        if let Some(word) = feedback["blockReason"].as_str() {
+            return refuse(word, &feedback["blockReasonMessage"], reply);
         }
+        if let Some(token) = candidate["continuationToken"].as_str() {
+            token.clone_into(&mut self.token);
+        }
+        self.is_unfinished |= candidate["finishReason"] == "CONTINUATION";
         set_finish_reason(candidate, reply)
+    }
+
+    fn take_continuation(&mut self) -> Option<String> {
+        let token = std::mem::take(&mut self.token);
+        let is_unfinished = std::mem::take(&mut self.is_unfinished);
+        // A token that was used before would only repeat its segment.
+        let is_new = !token.is_empty() && !self.used_tokens.contains(&token);
+        if !is_unfinished || !is_new || self.used_tokens.len() >= MAX_SEGMENTS {
+            return None;
+        }
+        self.earlier_usage = self.total_usage;
+        self.used_tokens.push(token.clone());
+        Some(token)
     }
 }
 
@@ -91,6 +143,15 @@ fn parse_usage(metadata: &Value) -> Option<Usage> {
     Some(Usage { input: prompt.saturating_sub(cache_read), output, cache_read, ..Usage::default() })
 }
 
+/// Ends a reply that a filter has stopped, with the filter's name and Google's explanation.
+fn refuse(filter: &str, explanation: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
+    match str_of(explanation) {
+        "" => reply.push_refusal(filter),
+        explanation => reply.push_refusal(&format!("{filter}: {explanation}")),
+    }
+    reply.set_finish_reason("safety")
+}
+
 fn set_finish_reason(candidate: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
     let word = str_of(&candidate["finishReason"]);
     let gave_up = |kind| {
@@ -98,11 +159,11 @@ fn set_finish_reason(candidate: &Value, reply: &mut Reply) -> Result<(), Provide
         ProviderError::new(kind, message)
     };
     match word {
-        "RECITATION" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" | "IMAGE_SAFETY" | "LANGUAGE" => {
-            reply.set_finish_reason("safety")
-        }
+        _ if FILTER_REASONS.contains(&word) => refuse(word, &candidate["finishMessage"], reply),
+        // The reply counts as cut off, unless its next segment can be asked for.
+        "CONTINUATION" => reply.set_finish_reason("length"),
         // After these, asking again is likely to give a valid reply.
-        "MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL" | "OTHER" => {
+        "MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL" | "TOO_MANY_TOOL_CALLS" | "OTHER" => {
             Err(gave_up(ErrorKind::Interrupted))
         }
         "MISSING_THOUGHT_SIGNATURE" => Err(gave_up(ErrorKind::ReasoningRejected)),

@@ -2,22 +2,46 @@
 
 mod conversation;
 pub(crate) mod decode;
-mod schema;
 
+use std::borrow::Cow;
+
+use crush_domain::model::family::{self, Family};
 use crush_domain::model::provider::{Api, Endpoint, ProviderType};
+use crush_domain::session::sent::ToolDefinition;
 use crush_ports::model::ModelRequest;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
 pub(crate) use self::conversation::PLACEHOLDER_SIGNATURE;
 use self::decode::ChunkDecoder;
 use crate::body::{self, Fields, Prompt, provider_option};
 use crate::error::ProviderError;
 use crate::exchange::Exchange;
-use crate::target;
+use crate::{target, tool_schema};
 
 const DEFAULT_THINKING_BUDGET: u64 = 2000;
 /// The `provider_options` that this API uses.
 const KNOWN_OPTIONS: [&str; 3] = ["thinking_config", "safety_settings", "cached_content"];
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Tool<'a> {
+    function_declarations: Vec<Function<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Function<'a> {
+    name: &'a str,
+    description: &'a str,
+    /// Unlike `parameters`, this field takes JSON Schema, and so an object whose properties are not listed.
+    parameters_json_schema: Cow<'a, Value>,
+}
+
+/// Whether Gemini takes the tool's name.
+pub(crate) fn can_declare(tool: &ToolDefinition) -> bool {
+    tool.name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+}
 
 /// Writes `request` for the Gemini API. A tool that Gemini would refuse is left out, with a notice.
 pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, ProviderError> {
@@ -27,20 +51,23 @@ pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, ProviderE
     let mut functions = Vec::new();
     let mut notices = Vec::new();
     for tool in request.tools {
-        match schema::function_declaration(tool) {
-            Ok(function) => functions.push(function),
-            Err(reason) => notices.push(format!("Gemini cannot be given the tool {}: {reason}.", tool.name)),
+        if can_declare(tool) {
+            let parameters_json_schema = tool_schema::for_request(tool, request);
+            functions.push(Function { name: &tool.name, description: &tool.description, parameters_json_schema });
+        } else {
+            notices
+                .push(format!("Gemini cannot be given the tool {}: its name does not start with a letter.", tool.name));
         }
     }
     let mut tools = Vec::new();
     if !functions.is_empty() {
-        tools.push(json!({"functionDeclarations": functions}));
+        tools.push(Tool { function_declarations: functions });
     }
 
     let system = body::system_text(request);
     let mut instruction = system.as_deref();
     // Gemma has no system role, so its system prompt goes before the user's first.
-    let preamble = if model.starts_with("gemma-") { instruction.take() } else { None };
+    let preamble = if family::is_gemma(model) { instruction.take() } else { None };
     let turns = conversation::turns(request, preamble);
     let prompt = Prompt::new(&tools, "contents", &turns)
         .with_system("systemInstruction", instruction.map(conversation::system_instruction));
@@ -67,8 +94,10 @@ fn fields(request: &ModelRequest<'_>, model: &str) -> Fields {
     generation.set("temperature", sampling.temperature);
     generation.set("topP", sampling.top_p);
     generation.set("topK", sampling.top_k);
-    generation.set("frequencyPenalty", sampling.frequency_penalty);
-    generation.set("presencePenalty", sampling.presence_penalty);
+    if Family::of(model).takes_penalties() {
+        generation.set("frequencyPenalty", sampling.frequency_penalty);
+        generation.set("presencePenalty", sampling.presence_penalty);
+    }
     generation.set("thinkingConfig", thinking_config(request, model));
 
     let mut fields = Fields::default();
@@ -89,7 +118,7 @@ fn thinking_config(request: &ModelRequest<'_>, model: &str) -> Option<Fields> {
     let level = configured["thinking_level"].as_str();
     if let Value::Number(budget) = &configured["thinking_budget"] {
         config.set("thinkingBudget", budget.clone());
-    } else if level.is_none() && model.starts_with("gemini-2") {
+    } else if level.is_none() && Family::of(model).takes_gemini_budget() {
         config.set("thinkingBudget", DEFAULT_THINKING_BUDGET);
     } else if let Some(level) = level.or(request.params.effort.as_deref()) {
         config.set("thinkingLevel", level.to_uppercase());

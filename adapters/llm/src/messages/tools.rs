@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::body::CacheControl;
+use crate::tool_schema;
 
 #[derive(Serialize)]
 pub(super) struct Tool<'a> {
@@ -29,7 +30,7 @@ impl<'a> Tool<'a> {
         Self {
             name: &definition.name,
             description: &definition.description,
-            input_schema: Cow::Borrowed(&definition.parameters),
+            input_schema: tool_schema::for_request(definition, request),
             eager_input_streaming: request.extensions.eager_input,
             defer_loading: false,
             cache_control: None,

@@ -6,6 +6,7 @@ mod tools;
 
 use crush_domain::model::Model;
 use crush_domain::model::cache::Lifetime;
+use crush_domain::model::family;
 use crush_domain::model::provider::Api;
 use crush_ports::model::ModelRequest;
 use serde_json::{Value, json};
@@ -15,7 +16,7 @@ use self::tools::Tool;
 use crate::body::{self, Fields, Prompt, provider_option};
 use crate::error::ProviderError;
 use crate::exchange::Exchange;
-use crate::{chat, target};
+use crate::target;
 
 /// The API refuses a lower limit on the output.
 const MIN_OUTPUT_TOKENS: u64 = 16;
@@ -55,7 +56,7 @@ pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, ProviderE
 /// Whether the model reasons. Its id is looked at too, since a model that the user added may lack `can_reason`.
 fn is_reasoning_model(model: &Model) -> bool {
     let id = model.id.to_ascii_lowercase();
-    let is_in_reasoning_family = model.can_reason || chat::is_openai_reasoning_model(&id) || id.starts_with("codex-");
+    let is_in_reasoning_family = model.can_reason || family::is_openai_reasoning_model(&id) || id.starts_with("codex-");
     is_in_reasoning_family && !id.contains("-chat")
 }
 

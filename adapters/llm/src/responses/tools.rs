@@ -1,18 +1,21 @@
 //! Writes a tool for the Responses API, whether it is declared at the start or added later.
 
+use std::borrow::Cow;
+
 use crush_domain::session::sent::ToolDefinition;
 use crush_ports::model::ModelRequest;
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::body::provider_option;
+use crate::tool_schema;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "function")]
 pub(super) struct Tool<'a> {
     name: &'a str,
     description: &'a str,
-    parameters: &'a Value,
+    parameters: Cow<'a, Value>,
     strict: bool,
 }
 
@@ -22,7 +25,7 @@ impl<'a> Tool<'a> {
         Self {
             name: &definition.name,
             description: &definition.description,
-            parameters: &definition.parameters,
+            parameters: tool_schema::for_request(definition, request),
             strict,
         }
     }

@@ -1,6 +1,7 @@
 //! Reads a response's body as a stream of model events, and handles every way in which it can end.
 
 mod aws_frames;
+mod continuation;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzz;
 mod sink;
@@ -15,6 +16,7 @@ use reqwest::header::CONTENT_TYPE;
 use tokio::time::Instant;
 
 use self::aws_frames::FrameParser;
+pub(crate) use self::continuation::Continuation;
 use self::sink::EventSink;
 use crate::error::{ErrorContext, ProviderError};
 use crate::exchange::Decoder;
@@ -24,8 +26,13 @@ const MAX_EVENT_BYTES: usize = 16 << 20;
 const TRAILING_EVENTS_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Returns the events of a successful response. The stream ends after one `Finished` or one error.
-pub(crate) fn read(response: Response, decoder: Box<dyn Decoder>, context: ErrorContext) -> ModelStream {
-    let reader = BodyReader::new(response, decoder, context);
+pub(crate) fn read(
+    response: Response,
+    decoder: Box<dyn Decoder>,
+    continuation: Option<Continuation>,
+    context: ErrorContext,
+) -> ModelStream {
+    let reader = BodyReader::new(response, decoder, continuation, context);
     let events = futures_util::stream::unfold(reader, |mut reader| async move {
         let event = reader.next().await?;
         Some((event, reader))
@@ -46,13 +53,22 @@ struct BodyReader {
     sink: EventSink,
     /// When the wait for trailing events ends. It is set once, so that a server cannot prolong it with pings.
     trailing_deadline: Option<Instant>,
+    /// The means to ask for more, on an API whose replies may come in segments.
+    continuation: Option<Continuation>,
+    /// The token for the next segment, between two responses.
+    next_segment: Option<String>,
     context: ErrorContext,
     /// The error that ended the reply. It is reported after the events that came before it.
     error: Option<ProviderError>,
 }
 
 impl BodyReader {
-    fn new(response: Response, decoder: Box<dyn Decoder>, context: ErrorContext) -> Self {
+    fn new(
+        response: Response,
+        decoder: Box<dyn Decoder>,
+        continuation: Option<Continuation>,
+        context: ErrorContext,
+    ) -> Self {
         let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
         let is_binary = content_type.is_some_and(|name| name.starts_with(aws_frames::CONTENT_TYPE));
         Self {
@@ -62,6 +78,8 @@ impl BodyReader {
             unparsed_body: if is_binary { None } else { Some(Vec::new()) },
             sink: EventSink::new(decoder),
             trailing_deadline: None,
+            continuation,
+            next_segment: None,
             context,
             error: None,
         }
@@ -76,7 +94,7 @@ impl BodyReader {
         if let Some(event) = self.sink.reply.next_event() {
             return Some(Ok(event));
         }
-        if self.response.is_some() {
+        if self.response.is_some() || self.next_segment.is_some() {
             return Some(Ok(ModelEvent::Alive));
         }
         let error = self.error.take()?;
@@ -85,10 +103,18 @@ impl BodyReader {
 
     /// Reads one chunk, and lets go of the response if the reply ends or fails with it.
     async fn advance(&mut self) {
+        if let Some(token) = self.next_segment.take() {
+            self.error = self.open_segment(&token).await.err();
+            return;
+        }
         let Some(mut response) = self.response.take() else { return };
         match self.read_chunk(&mut response).await {
             Ok(()) if self.sink.reply.is_complete => {
-                self.sink.reply.finish();
+                self.next_segment = self.sink.take_continuation();
+                match self.next_segment {
+                    Some(_) => self.sink.reply.report_usage(),
+                    None => self.sink.reply.finish(),
+                }
                 crush_net::drain_in_background(response);
             }
             Ok(()) => {
@@ -100,6 +126,16 @@ impl BodyReader {
                 self.error = Some(error);
             }
         }
+    }
+
+    /// Asks for the reply's next segment, and starts to read its response.
+    async fn open_segment(&mut self, token: &str) -> Result<(), ProviderError> {
+        let continuation = self.continuation.as_mut().ok_or_else(ProviderError::truncated)?;
+        self.response = Some(continuation.send(token, &mut self.context).await?);
+        self.sse_parser = Parser::new(MAX_EVENT_BYTES);
+        self.unparsed_body = Some(Vec::new());
+        self.trailing_deadline = None;
+        Ok(())
     }
 
     async fn read_chunk(&mut self, response: &mut Response) -> Result<(), ProviderError> {

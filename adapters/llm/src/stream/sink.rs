@@ -23,6 +23,14 @@ impl EventSink {
         Self { decoder, reply: Reply::default() }
     }
 
+    /// Returns the token for the reply's next segment, if it has one. The reply is then open for that segment.
+    pub(super) fn take_continuation(&mut self) -> Option<String> {
+        let token = self.decoder.take_continuation()?;
+        self.reply.finish_reason = None;
+        self.reply.is_complete = false;
+        Some(token)
+    }
+
     /// Decodes one server-sent event.
     pub(super) fn decode_event(&mut self, event: &Event<'_>) -> Result<(), ProviderError> {
         let data = event.data.trim();

@@ -58,10 +58,18 @@ pub(crate) fn add_model_headers(headers: &mut HeaderMap, request: &ModelRequest<
     if let Ok(session) = HeaderValue::from_str(request.session)
         && !session.is_empty()
     {
+        // OpenCode refuses a request without its own header.
+        if is_opencode(request.endpoint) {
+            headers.insert("x-opencode-session", session.clone());
+        }
         headers.insert("x-session-id", session.clone());
         headers.insert("x-session-affinity", session);
     }
     add_extra_headers(headers, request.endpoint)
+}
+
+fn is_opencode(endpoint: &Endpoint) -> bool {
+    endpoint.provider.starts_with("opencode") || endpoint.base_url.contains("//opencode.ai/")
 }
 
 /// Adds the user's `extra_headers`.

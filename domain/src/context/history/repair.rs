@@ -165,6 +165,22 @@ impl<'a, 't> ConversationBuilder<'a, 't> {
             _ => &[],
         };
         self.entries[reply_index] = Entry::Assistant(Reply { reasoning, text: text.into(), calls, order });
+        if self.must_alternate {
+            self.move_images_to_prompt(reply_index);
+        }
+    }
+
+    /// Most APIs take a result's image only in a user's message, so it needs a reply before it, as any prompt does.
+    fn move_images_to_prompt(&mut self, reply_index: usize) {
+        let mut content = Vec::new();
+        for entry in &mut self.entries[reply_index..] {
+            if let Entry::Result(result) = entry
+                && let Some(media) = result.image.take()
+            {
+                content.extend([Content::Text("An image from those results:".into()), Content::Image(media)]);
+            }
+        }
+        self.add_user_content(content);
     }
 
     /// Adds what the model was told just before a reply, in the form that the request's extensions allow.

@@ -3,11 +3,16 @@
 //! This is the one place that reads a model's id. Every rule compares generations, so a model that comes out later is
 //! treated like the newest one known.
 
+mod dialects;
 mod extensions;
 mod prompt_cache;
 mod relatives;
 mod rules;
 
+pub use self::dialects::{
+    identifies_gemini_calls, insists_on_earlier_reasoning, is_gemma, is_openai_reasoning_model, may_write_markup,
+    needs_cache_markers, thinks_by_default,
+};
 pub use self::extensions::{Extensions, ToolLoading};
 pub use self::relatives::{inherited, nearest_relative};
 pub use self::rules::needs_phases;
