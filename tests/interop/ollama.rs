@@ -57,7 +57,7 @@ fn ollamas_model_is_discovered_and_answers_without_the_tools_that_it_refuses() {
 #[ignore = "needs Ollama and a model"]
 fn ollama_never_gets_a_prompt_that_it_would_cut() {
     let machine = Machine::new(Vec::new());
-    let server = start(&machine, "2048", TEMPLATE_WITH_TOOLS);
+    let server = start(&machine, "4096", TEMPLATE_WITH_TOOLS);
     let configure = |kind| {
         let model = json!({"id": "smol", "context_window": 8192, "default_max_tokens": 12});
         let provider = json!({"type": kind, "base_url": server.url(), "models": [model]});
@@ -68,25 +68,25 @@ fn ollama_never_gets_a_prompt_that_it_would_cut() {
     let digits = |count: usize| "1234567890".repeat(count / 10);
 
     // The very first request finds the model unloaded. No room can be made for its prompt.
-    let ran = machine.crush(&["run", "-m", "smol", &digits(2100)]).exits(1);
-    let ran = ran.says("takes only about 2048 tokens").says("OLLAMA_CONTEXT_LENGTH");
+    let ran = machine.crush(&["run", "-m", "smol", &digits(4200)]).exits(1);
+    let ran = ran.says("takes only about 4096 tokens").says("OLLAMA_CONTEXT_LENGTH");
     assert_eq!(ran.stdout, "");
 
     // A history with a call in it fits at first, and then grows past the window, although its size does not show that.
-    machine.write("a.txt", "sunny");
+    machine.write("a.txt", "sunny ".repeat(150));
     machine.model.push(Reply::call("view", json!({"file_path": "a.txt"})).reasoning("Look."));
     machine.model.push(Reply::text("It is sunny."));
     machine.crush(&["run", "-m", "one", "What does a.txt say?"]).exits(0);
     let ran = machine.crush(&["run", "--continue", "-m", "smol", "Say it again."]);
     assert!(!ran.stdout.trim().is_empty() && !ran.stderr.contains("Summarising"), "{ran:#?}");
-    machine.model.push(Reply::text(digits(1900)));
+    machine.model.push(Reply::text(digits(3900)));
     machine.crush(&["run", "--continue", "-m", "one", "Count."]).exits(0);
     machine.crush(&["run", "--continue", "-m", "smol", "Say it again."]).says("Summarising");
     assert!(!has_cut_a_prompt(&machine));
 
     // Under another type nothing is checked, which shows that the log does tell of a cut.
     configure("openai-compat");
-    machine.model.push(Reply::text(digits(2100)));
+    machine.model.push(Reply::text(digits(4200)));
     machine.crush(&["run", "-m", "one", "Count."]).exits(0);
     let mut unchecked = machine.spawn(&["run", "--continue", "-m", "smol", "Say hello."]);
     let was_cut = crate::kit::eventually(|| has_cut_a_prompt(&machine));

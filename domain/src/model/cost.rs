@@ -18,8 +18,15 @@ pub struct Usage {
     /// The part of `cache_write` that was written for the long lifetime.
     #[serde(default)]
     pub cache_write_long: u64,
+    /// The part of the input that was sent again to get the later segments of one long reply.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub repeated_input: u64,
     /// What a gateway says that it charged, in billionths of a dollar.
     pub billed: Option<u64>,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl Usage {
@@ -28,12 +35,17 @@ impl Usage {
         self.input.saturating_add(self.cache_read).saturating_add(self.cache_write)
     }
 
+    /// The size of the conversation that was sent, which counts once however often it was paid for.
+    pub fn context_tokens(&self) -> u64 {
+        self.prompt_tokens().saturating_sub(self.repeated_input)
+    }
+
     /// The cost in US dollars: what the gateway billed, or else the tokens at the model's prices.
     pub fn cost(&self, model: &Model) -> f64 {
         if let Some(billed) = self.billed {
             return billed as f64 / 1e9;
         }
-        let prices = Prices::of(model, self.prompt_tokens());
+        let prices = Prices::of(model, self.context_tokens());
         let long_writes = self.cache_write_long.min(self.cache_write);
         let priced = [
             (self.input, prices.input),

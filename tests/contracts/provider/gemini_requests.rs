@@ -92,7 +92,7 @@ async fn an_answer_in_segments_is_read_whole_and_each_is_paid_for() {
     case.server.push(unfinished("two, ", "second"));
     let outcome = case.answered(Reply::text("three.").usage(10, 1)).await;
     assert_eq!((outcome.text.as_str(), outcome.reason), ("One, two, three.", Some(FinishReason::EndTurn)));
-    assert_eq!(outcome.usage.map(|usage| (usage.input, usage.output)), Some((30, 7)));
+    assert_eq!(outcome.usage.map(|usage| (usage.input, usage.output, usage.context_tokens())), Some((30, 7, 10)));
 
     let requests = case.server.requests();
     for (request, token) in requests[1..].iter().zip(["first", "second"]) {

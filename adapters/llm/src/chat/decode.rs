@@ -213,7 +213,8 @@ fn parse_usage(usage: &Value) -> Option<Usage> {
     // xAI and Gemini count reasoning tokens only in the total.
     let output = count(&["/completion_tokens"]).max(count(&["/total_tokens"]).saturating_sub(prompt));
     let input = prompt.saturating_sub(cache_read).saturating_sub(cache_write);
-    let parsed = Usage { input, output, cache_read, cache_write, cache_write_long, billed: billed_nanodollars(usage) };
+    let billed = billed_nanodollars(usage);
+    let parsed = Usage { input, output, cache_read, cache_write, cache_write_long, repeated_input: 0, billed };
     (parsed != Usage::default()).then_some(parsed)
 }
 

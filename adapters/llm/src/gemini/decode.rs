@@ -62,12 +62,7 @@ impl Decoder for ChunkDecoder {
             return Err(ProviderError::from_body(json));
         }
         if let Some(usage) = parse_usage(&chunk["usageMetadata"]) {
-            self.total_usage = Usage {
-                input: self.earlier_usage.input.saturating_add(usage.input),
-                output: self.earlier_usage.output.saturating_add(usage.output),
-                cache_read: self.earlier_usage.cache_read.saturating_add(usage.cache_read),
-                ..Usage::default()
-            };
+            self.total_usage = with_segment(self.earlier_usage, usage);
             reply.usage = self.total_usage;
         }
         let candidate = &chunk["candidates"][0];
@@ -141,6 +136,20 @@ fn parse_usage(metadata: &Value) -> Option<Usage> {
     let cache_read = count("cachedContentTokenCount");
     let output = count("candidatesTokenCount").saturating_add(count("thoughtsTokenCount"));
     Some(Usage { input: prompt.saturating_sub(cache_read), output, cache_read, ..Usage::default() })
+}
+
+/// Adds a segment's counts to those of the segments before it.
+fn with_segment(earlier: Usage, segment: Usage) -> Usage {
+    if earlier == Usage::default() {
+        return segment;
+    }
+    Usage {
+        input: earlier.input.saturating_add(segment.input),
+        output: earlier.output.saturating_add(segment.output),
+        cache_read: earlier.cache_read.saturating_add(segment.cache_read),
+        repeated_input: earlier.repeated_input.saturating_add(segment.prompt_tokens()),
+        ..Usage::default()
+    }
 }
 
 /// Ends a reply that a filter has stopped, with the filter's name and Google's explanation.

@@ -60,7 +60,8 @@ pub(crate) async fn check_window(
 
 /// The engine reads the window from these words.
 fn overflow(window: u64) -> ProviderError {
-    ProviderError::new(ErrorKind::ContextOverflow, format!("the maximum context length is {window} tokens"))
+    let message = format!("the maximum context length is {window} tokens; OLLAMA_CONTEXT_LENGTH raises it");
+    ProviderError::new(ErrorKind::ContextOverflow, message)
 }
 
 /// What can be said of a prompt's size without the model's tokenizer.

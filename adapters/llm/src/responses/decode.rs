@@ -143,5 +143,12 @@ fn parse_usage(usage: &Value) -> Usage {
     let cache_write = count(&usage["input_tokens_details"]["cache_write_tokens"]);
     let input = count(&usage["input_tokens"]).saturating_sub(cache_read).saturating_sub(cache_write);
     let cache_write_long = count(&usage["input_tokens_details"]["cache_write_tokens_details"]["ttl_12h_tokens"]);
-    Usage { input, output: count(&usage["output_tokens"]), cache_read, cache_write, cache_write_long, billed: None }
+    Usage {
+        input,
+        output: count(&usage["output_tokens"]),
+        cache_read,
+        cache_write,
+        cache_write_long,
+        ..Usage::default()
+    }
 }

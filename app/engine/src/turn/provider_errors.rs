@@ -13,7 +13,7 @@ pub(crate) fn explain(error: &ModelError, model: &ResolvedModel) -> Failure {
     let (problem, mut hint) = problem_and_hint(error.kind, model);
     // OpenAI's newer models refuse tools over Chat Completions, and its error names the API to use.
     if error.message.contains("v1/responses") && model.endpoint.api(&model.model.id) == Api::Chat {
-        hint = "this model needs the Responses API; use it through a provider of your own with `type: openai`".into();
+        hint = "use the Responses API: give the provider `type: openai`, or the model `api: responses`".into();
     }
     if let Some(wait) = error.retry_after
         && wait > LONGEST_WAIT
@@ -37,10 +37,6 @@ fn problem_and_hint(kind: ErrorKind, model: &ResolvedModel) -> (&'static str, St
         ErrorKind::NotFound => (
             "has no such model or route",
             format!("check the id \"{}\" and providers.{provider}.base_url", model.name.model),
-        ),
-        ErrorKind::ContextOverflow if model.endpoint.kind == ProviderType::Ollama => (
-            "would have to cut the conversation to fit the model's window",
-            "start Ollama with a higher OLLAMA_CONTEXT_LENGTH, or start a new session".into(),
         ),
         ErrorKind::ContextOverflow => {
             ("says that the request does not fit the model's window", "start a new session, or switch model".into())

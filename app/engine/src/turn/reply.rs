@@ -84,13 +84,13 @@ impl Replier {
         let wrapped_calls = deferral::unwrap_calls(&mut message);
         if let Some(finish) = &mut message.finish {
             finish.compaction.pruned_to = self.state.session().state().context.pruned_to();
-            finish.sent = Some(Box::new(Sent { tokens: counted.prompt_tokens(), blocks, wrapped_calls, ..sent }));
+            finish.sent = Some(Box::new(Sent { tokens: counted.context_tokens(), blocks, wrapped_calls, ..sent }));
             if finish.reason == FinishReason::ContentFilter {
                 finish.details = self.advice_after_refusal(model);
             }
         }
-        turn.replied(&message, model.window().is_full(counted.prompt_tokens()));
-        let tokens = Change::Tokens { prompt: counted.prompt_tokens(), completion: counted.output };
+        turn.replied(&message, model.window().is_full(counted.context_tokens()));
+        let tokens = Change::Tokens { prompt: counted.context_tokens(), completion: counted.output };
         request.reply = Some(message.id.clone());
         let request = self.spending.charge(model, usage, request);
         self.state.commit(vec![Change::Message(Arc::new(message)), tokens, request]).await?;

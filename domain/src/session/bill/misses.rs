@@ -43,7 +43,7 @@ pub(super) fn explain(records: &[RequestRecord], models_without_cache: &[ModelRe
 fn miss_of(step: &RequestRecord, earlier: &RequestRecord) -> Option<Miss> {
     let usage = step.usage?;
     // Pruning or a summary makes the prompt shorter, and what is no longer sent is not missed.
-    let expected = earlier.usage?.prompt_tokens().min(usage.prompt_tokens());
+    let expected = earlier.usage?.context_tokens().min(usage.context_tokens());
     let tokens = expected.saturating_sub(usage.cache_read);
     if tokens < ROUNDING_TOKENS {
         return None;
