@@ -15,4 +15,4 @@ pub use self::entry::{Call, CallResult, Content, Entry, Reply, ReplyBlock, Syste
 pub use self::repair::repair;
 pub use self::target::{Appended, Target};
 pub use self::visible::{context_has_steps, has_steps, in_context, unanswered_prompts};
-pub(crate) use self::visible::{current_request, is_step};
+pub(crate) use self::visible::{current_request, takes_models_turn};

@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use super::call_ids::{self, CallIds, IdFormat};
 use super::entry::{Call, CallResult, Content, Entry, Reply, SystemUpdate};
 use super::target::Target;
-use super::visible::{in_context, is_unsendable_reply};
+use super::visible::{in_context, is_unsendable_reply, takes_models_turn};
 use crate::model::family::{Family, ToolLoading};
 use crate::model::provider::Api;
 use crate::session::message::{
@@ -23,6 +23,10 @@ pub(super) const INTERRUPTED: &str =
     "Interrupted before a result was recorded. The call may or may not have taken effect.";
 /// The words that introduce a summary, which is sent as a message from the user.
 pub(super) const SUMMARY_LEAD: &str = "Our conversation was summarised to save space. Carry on from this summary:";
+/// What stands for a reply that was empty, or that the provider refused to finish.
+const NO_REPLY: &str = "(no reply)";
+/// What the user is made to say where two replies would otherwise meet.
+const CONTINUE: &str = "Continue.";
 
 /// The largest image that is sent, in bytes of base64. This is the smallest limit among providers.
 const MAX_IMAGE_BYTES: usize = 5 * 1024 * 1024;
@@ -44,6 +48,9 @@ pub fn repair<'a>(messages: &'a [Arc<Message>], summary: Option<&MessageId>, tar
             // A result is added together with its call, so one without a call is left out.
             Role::Tool | Role::System => {}
         }
+    }
+    if matches!(builder.entries.last(), Some(Entry::Assistant(reply)) if reply.text == NO_REPLY) {
+        builder.add_user_content(vec![Content::Text(CONTINUE.into())]);
     }
     if let Some(update) = target.appended.next {
         builder.add_update(update);
@@ -129,16 +136,20 @@ impl<'a, 't> ConversationBuilder<'a, 't> {
 
     /// Adds a reply, and then a result for each of its calls. The results are looked for in the `later` messages.
     fn add_reply(&mut self, position: usize, message: &'a Message, later: &'a [Arc<Message>]) {
-        if is_unsendable_reply(message) {
+        if !takes_models_turn(message) {
             return;
         }
         // A reply can neither start the conversation nor follow another reply.
         if matches!(self.entries.last(), None | Some(Entry::Assistant(_))) {
-            self.entries.push(Entry::User(vec![Content::Text("Continue.".into())]));
+            self.entries.push(Entry::User(vec![Content::Text(CONTINUE.into())]));
         }
         let sent = if position >= self.target.appended.start { message.sent() } else { None };
         if let Some(update) = sent.and_then(|sent| sent.update.as_deref()) {
             self.add_update(update);
+        }
+        if is_unsendable_reply(message) {
+            self.entries.push(Entry::Assistant(Reply { text: NO_REPLY.into(), ..Reply::default() }));
+            return;
         }
         let until_next_reply = later.iter().take_while(|message| message.role != Role::Assistant);
         self.latest_results.clear();

@@ -28,7 +28,7 @@ fn kept_beside_summary(messages: &[Arc<Message>], summary_position: usize) -> Ra
     kept_from.unwrap_or(summary_position).min(first_unanswered)..summary_position
 }
 
-/// Whether a message is the model's, but is never sent back as a reply because it is empty, was refused or is a summary.
+/// Whether a message is the model's, but has nothing that could be sent back because it is empty, was refused or is a summary.
 pub(super) fn is_unsendable_reply(message: &Message) -> bool {
     let is_empty = message.text().trim().is_empty() && message.tool_calls().next().is_none();
     let is_refused = message.finish.as_ref().is_some_and(|finish| finish.reason == FinishReason::ContentFilter);
@@ -36,8 +36,14 @@ pub(super) fn is_unsendable_reply(message: &Message) -> bool {
 }
 
 /// Whether a message is a step of the model's: a reply with text or calls, other than a summary.
-pub(crate) fn is_step(message: &Message) -> bool {
+fn is_step(message: &Message) -> bool {
     message.role == Role::Assistant && !is_unsendable_reply(message)
+}
+
+/// Whether a message takes the model's turn in the conversation that is sent. An empty or refused answer to a request does
+/// so too, as a placeholder, so that the next request still begins with that one.
+pub(crate) fn takes_models_turn(message: &Message) -> bool {
+    message.sent().is_some() || is_step(message)
 }
 
 /// Whether a message, such as a step or a tool result, shows that the prompts before it have been taken up.

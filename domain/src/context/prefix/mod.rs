@@ -173,7 +173,7 @@ impl NextRequest {
                 tools.insert(tool.name.clone(), tool);
             }
         }
-        let replies = self.history.messages[self.start..].iter().filter(|message| history::is_step(message));
+        let replies = self.history.messages[self.start..].iter();
         let records = replies.filter_map(|reply| reply.sent()).chain([&self.sent]);
         for loaded in records.filter_map(|sent| sent.update.as_ref()).flat_map(|update| &update.loaded_tools) {
             tools.insert(loaded.tool.name.clone(), loaded.tool.clone());

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use crate::context::history;
 use crate::model::ModelRef;
 use crate::session::message::{Message, MessageId};
 use crate::session::sent::{Prefix, ToolDefinition, Update};
@@ -38,8 +37,6 @@ impl<'a> Told<'a> {
     }
 
     /// Reads the replies since the latest prefix. Returns `None` if none has been sent since the summary.
-    ///
-    /// A reply that is not sent back, such as an empty one, counts for nothing, so what it records is told again.
     pub(super) fn from_history(messages: &'a [Arc<Message>], summary: Option<&MessageId>) -> Option<Self> {
         let mut updates = Vec::new();
         for (position, message) in messages.iter().enumerate().rev() {
@@ -47,9 +44,6 @@ impl<'a> Told<'a> {
                 return None;
             }
             let Some(sent) = message.sent() else { continue };
-            if (sent.update.is_none() && sent.prefix.is_none()) || !history::is_step(message) {
-                continue;
-            }
             updates.extend(sent.update.as_deref());
             if let Some(prefix) = &sent.prefix {
                 let mut told = Self { model: message.model.as_ref(), ..Self::new(prefix, position) };

@@ -7,14 +7,13 @@ use super::told::Told;
 use crate::context::{history, system_prompt};
 use crate::model::family::ToolLoading;
 use crate::permission::plan;
-use crate::session::message::{Message, Role};
+use crate::session::message::Message;
 use crate::session::sent::{LoadedTool, Section, ToolDefinition, Update};
 use crate::text;
 use crate::tool::{builtin, deferral};
 
 /// A list of tools' names is cut to this size. The model finds the rest by searching.
 const MAX_NAMES_BYTES: usize = 4000;
-const AFTER_EMPTY_REPLY: &str = "Your last reply was empty. Go on with the task, or give your answer.";
 
 /// Returns `None` if nothing has changed. `messages` is the conversation so far.
 pub(super) fn between(told: &Told<'_>, wanted: &Wanted, messages: &[Arc<Message>]) -> Option<Box<Update>> {
@@ -24,11 +23,7 @@ pub(super) fn between(told: &Told<'_>, wanted: &Wanted, messages: &[Arc<Message>
     builder.add_loadable_tools();
     builder.add_removed_tools();
     builder.add_mode();
-    let UpdateBuilder { mut update, mut paragraphs, .. } = builder;
-    // A model that has fallen silent after a result tends to do so again unless something is added.
-    if paragraphs.is_empty() && has_empty_reply_after_result(messages) {
-        paragraphs.push(AFTER_EMPTY_REPLY.to_owned());
-    }
+    let UpdateBuilder { mut update, paragraphs, .. } = builder;
     if !paragraphs.is_empty() {
         update.note = format!("<system-update>\n{}\n</system-update>", paragraphs.join("\n\n"));
     }
@@ -148,13 +143,8 @@ impl UpdateBuilder<'_> {
 
 /// Returns the id of the search, among the calls of the latest step, that found a tool.
 fn search_that_found(tool: &str, messages: &[Arc<Message>]) -> Option<String> {
-    let since_step = messages.iter().rev().take_while(|message| !history::is_step(message));
+    let since_step = messages.iter().rev().take_while(|message| !history::takes_models_turn(message));
     let mut results = since_step.flat_map(|message| message.tool_results());
     let search = results.find(|result| deferral::found_by(result).iter().any(|name| name == tool))?;
     Some(search.call_id.clone())
-}
-
-fn has_empty_reply_after_result(messages: &[Arc<Message>]) -> bool {
-    let [.., result, reply] = messages else { return false };
-    result.role == Role::Tool && reply.sent().is_some() && !history::is_step(reply)
 }
