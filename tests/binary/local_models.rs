@@ -42,7 +42,7 @@ fn each_kind_of_server_tells_its_window_and_a_small_one_gets_a_small_request() {
         machine.crush(&["run", "Hi"]).exits(0);
         let last = machine.model.requests().remove(1);
         let asked_for = last.body["max_tokens"].as_u64().unwrap_or(0) as usize;
-        assert!(tool_count(&machine) == 9 && last.bytes / 4 < 5000, "{kind}: {} bytes", last.bytes);
+        assert!(tool_count(&machine) == 10 && last.bytes / 4 < 5000, "{kind}: {} bytes", last.bytes);
         assert!(asked_for < 8192 - 3000, "{kind}: {asked_for}");
     }
 }
@@ -51,7 +51,7 @@ fn each_kind_of_server_tells_its_window_and_a_small_one_gets_a_small_request() {
 fn a_cached_model_list_delays_nothing_and_a_new_model_is_found_by_name() {
     let machine = local_machine("openai-compat", vec![Reply::text("Hi"); 3]);
     machine.crush(&["run", "Hi"]).exits(0);
-    assert!(tool_count(&machine) > 9);
+    assert!(tool_count(&machine) > 10);
     machine.model.route("/v1/models", [Reply::hang()]);
     assert_eq!(machine.crush(&["run", "Hi"]).exits(0).stderr, "");
     machine.model.route("/v1/models", [model_list(&["m", "pulled"])]);
@@ -105,7 +105,7 @@ fn cached_model_details_survive_a_failing_server() {
         assert!(machine.crush(&["models"]).stdout.contains("local/m\n"));
     }
     machine.crush(&["run", "Hi"]).exits(0);
-    assert_eq!(tool_count(&machine), 9);
+    assert_eq!(tool_count(&machine), 10);
 }
 
 #[test]

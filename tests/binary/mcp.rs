@@ -69,7 +69,7 @@ fn two_hundred_tools_add_little_to_a_request_and_one_is_found_and_called() {
     let results = machine.results();
     assert!(requests[1].bytes - requests[0].bytes < 6000, "{} against {}", requests[1].bytes, requests[0].bytes);
     assert!(results[0].lines().nth(1).unwrap().starts_with(wanted), "{results:?}");
-    assert_eq!([1, 2].map(|index| requests[index].tool_names().contains(&wanted.into())), [false, true]);
+    assert!(results[0].contains(&format!("## {wanted}\n")) && requests[1].body["tools"] == requests[2].body["tools"]);
     assert_eq!(results[1..], ["refund_ticket_record: 7", "lock_label_record: "]);
 }
 

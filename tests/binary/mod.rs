@@ -38,7 +38,7 @@ mod other_folders;
 mod outcomes;
 mod permissions;
 mod plan_mode;
-mod prompt_caching;
+pub(crate) mod prompt_caching;
 mod proxies;
 pub(crate) mod recall;
 mod releases;

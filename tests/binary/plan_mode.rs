@@ -33,7 +33,7 @@ fn the_interface_offers_the_plan_until_it_is_accepted() {
     terminal.send("go").shows("Carry out this plan?").answer("4").shows("Still planning");
     assert!(machine.last_sent().contains("# Plan mode"));
     terminal.send("shorter").shows("Second plan.").shows("Carry out this plan?").answer("2").shows("Built.");
-    assert!(machine.read("a") == "x" && !machine.last_sent().contains("# Plan mode"));
+    assert!(machine.read("a") == "x" && machine.last_sent().contains("Plan mode has ended"));
 }
 
 #[test]

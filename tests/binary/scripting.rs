@@ -154,7 +154,7 @@ fn the_manuals_ci_job_runs_as_printed() {
     let page = include_str!("../../docs/scripting.md");
     let job = page.split_once("## A CI job").unwrap().1.split("```").nth(1).unwrap().strip_prefix("bash").unwrap();
     let answer = Reply::text(r#"{"fixed": true, "summary": "Fix the greeting"}"#);
-    let machine = priced_machine(vec![bash("echo 'echo hello' > greet.sh"), answer]);
+    let machine = priced_machine(vec![bash("echo 'echo hello' > greet.sh").usage(100, 10), answer]);
     machine.write("greet.sh", "echo helo\n");
     machine.write("test.sh", "test \"$(sh greet.sh)\" = hello\n");
     machine.commit();

@@ -7,6 +7,7 @@ from typing import Any, TypedDict
 
 import jsonschema
 from anthropic.types import message_create_params as messages
+from anthropic.types.beta import message_create_params as beta_messages
 from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
@@ -24,10 +25,15 @@ class Request(TypedDict):
 
 @cache
 def validator(params: type) -> Any:
-    return jsonschema.Draft202012Validator(TypeAdapter(params).json_schema())
+    """Returns a validator that also refuses keys which the SDK does not know."""
+    schema = TypeAdapter(params).json_schema()
+    for definition in [schema, *schema["$defs"].values()]:
+        if "properties" in definition:
+            definition.setdefault("additionalProperties", False)
+    return jsonschema.Draft202012Validator(schema)
 
 
-def check(path: str, body: dict[str, Any]) -> None:
+def check(path: str, body: dict[str, Any], has_betas: bool) -> None:
     if "streamGenerateContent" in path:
         for content in [body["systemInstruction"], *body["contents"]]:
             gemini.Content.model_validate_json(json.dumps(content))
@@ -39,14 +45,18 @@ def check(path: str, body: dict[str, Any]) -> None:
     elif path.endswith("/responses"):
         validator(responses.ResponseCreateParamsStreaming).validate(body)
     else:
-        # Bedrock takes these two from the path.
-        implied = {"model": "m", "stream": True} if path.startswith("/model/") else {}
-        validator(messages.MessageCreateParamsStreaming).validate(body | implied)
+        if path.startswith("/model/"):
+            # Bedrock takes the model and the stream from the path, and two headers from the body.
+            has_betas = body.pop("anthropic_beta", None) is not None
+            del body["anthropic_version"]
+            body |= {"model": "m", "stream": True}
+        params = beta_messages if has_betas else messages
+        validator(params.MessageCreateParamsStreaming).validate(body)
 
 
 def validate(request: Request) -> str:
     try:
-        check(request["path"], json.loads(request["body"]))
+        check(request["path"], json.loads(request["body"]), "anthropic-beta" in request["headers"])
     except (jsonschema.ValidationError, ValidationError) as error:
         return f"invalid {request['path']}: {str(error)[:400]!r}"
     return "valid"

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::installed;
 use crate::binary::clouds::{AWS_SECRET, signed};
+use crate::binary::prompt_caching::requests_with_every_extension;
 use crate::binary::switching::{APIS, moved};
 use crate::kit::Request;
 
@@ -34,6 +35,17 @@ fn every_request_of_a_session_that_moves_between_apis_is_valid() {
         |request: &Request| Request { raw_body: request.raw_body.replace("\"name\":", "\"nom\":"), ..request.clone() };
     let verdicts = judge("validate", &requests.iter().step_by(20).map(damage).collect::<Vec<_>>());
     assert!(verdicts.len() == 5 && verdicts.iter().all(|verdict| verdict.starts_with("invalid")), "{verdicts:?}");
+}
+
+#[test]
+#[ignore = "needs the vendors' SDKs"]
+fn every_request_that_loads_tools_and_changes_mode_is_valid() {
+    let requests = requests_with_every_extension();
+    assert_eq!(judge("validate", &requests), vec!["valid"; 160]);
+
+    let misspell =
+        |request: &Request| Request { raw_body: request.raw_body.replace("defer_loading", "defer"), ..request.clone() };
+    assert!(judge("validate", &[misspell(&requests[0])])[0].starts_with("invalid"));
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod mounts;
 mod proxy;
 mod reply;
 mod terminal;
+mod vendor_rules;
 
 use std::path::PathBuf;
 
@@ -24,6 +25,7 @@ pub(crate) use self::mounts::Mounts;
 pub(crate) use self::proxy::{TlsProxy, issue_certificate};
 pub(crate) use self::reply::{Reply, aws_frame};
 pub(crate) use self::terminal::Terminal;
+pub(crate) use self::vendor_rules::prompt_parts;
 
 /// Returns a path under `CRUSH_TEST_DATA`, which holds public recordings that are not part of the project. A test that
 /// calls this is marked `#[ignore]`, and `.ci/run` runs it where the data is available.

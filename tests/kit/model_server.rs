@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::reply::{Ending, Reply};
+use super::vendor_rules::{VendorRules, prompt_parts};
 
 /// A model server that answers from a script. A request that offers tools comes from the agent and takes the script's
 /// next reply, or a 400 once the script has run out. Any other request, such as one for a title or a summary, is a
@@ -77,6 +78,7 @@ struct State {
     /// The context window to enforce, counting four bytes as one token.
     window: Option<usize>,
     overflows: usize,
+    rules: Option<VendorRules>,
     is_stopped: bool,
 }
 
@@ -97,6 +99,7 @@ impl ModelServer {
             hang_ups: 0,
             window: None,
             overflows: 0,
+            rules: None,
             is_stopped: false,
         };
         let shared = Arc::new(Shared { state: Mutex::new(state), changed: Condvar::new() });
@@ -147,6 +150,25 @@ impl ModelServer {
     /// the latest request keeps its body.
     pub(crate) fn enforce_window(&self, tokens: usize) {
         self.shared.update(|state| state.window = Some(tokens));
+    }
+
+    /// Refuses what the API's vendor would refuse, and reports token usage for the rest. A refused request takes no reply
+    /// from the script, and is not among [`Self::requests`].
+    pub(crate) fn enforce_vendor_rules(&self) {
+        self.shared.update(|state| state.rules = Some(VendorRules::default()));
+    }
+
+    /// Has the server answer a request that the test has written itself.
+    pub(crate) fn post(&self, path: &str, body: &Value) {
+        let body = body.to_string();
+        let http = format!("POST {path} HTTP/1.1\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+        let request = read_request(&mut http.as_bytes()).unwrap().unwrap();
+        self.shared.update(|state| state.answer(request));
+    }
+
+    /// Returns the message of each refusal by the vendors' rules.
+    pub(crate) fn refusals(&self) -> Vec<String> {
+        self.shared.update(|state| state.rules.as_ref().unwrap().refusals.clone())
     }
 
     /// Returns how many requests were refused for exceeding the window.
@@ -257,6 +279,11 @@ impl State {
             self.overflows += 1;
             return (Reply::error(400, &format!("This model's maximum context length is {window} tokens.")), 0);
         }
+        if !self.routes.contains_key(path)
+            && let Some(refusal) = self.rules.as_mut().and_then(|rules| rules.refuse(&request))
+        {
+            return (refusal, 0);
+        }
         let mut reply = if let Some(Route { replies, requests }) = self.routes.get_mut(path) {
             requests.push(request);
             if replies.len() > 1 { replies.pop_front().unwrap() } else { replies[0].clone() }
@@ -267,8 +294,9 @@ impl State {
                 previous.body = Value::Null;
                 previous.raw_body = String::new();
             }
+            let reply = self.next_scripted_reply(&request);
             self.requests.push(request);
-            self.script.pop_front().unwrap_or_else(|| Reply::error(400, "the script has no more replies"))
+            reply
         } else {
             self.side_requests.push(request);
             self.side_reply.clone()
@@ -277,6 +305,13 @@ impl State {
             reply = reply.usage(tokens as u64, 20);
         }
         (reply, self.requests.len())
+    }
+
+    fn next_scripted_reply(&mut self, request: &Request) -> Reply {
+        let Some(reply) = self.script.pop_front() else { return Reply::error(400, "the script has no more replies") };
+        let Some(rules) = &mut self.rules else { return reply };
+        let prompt_bytes = Value::from(prompt_parts(request)).to_string().len();
+        rules.sign(request, self.requests.len(), reply).usage(prompt_bytes as u64 / 4, 20)
     }
 }
 

@@ -95,7 +95,7 @@ fn a_changed_list_reaches_the_model(transport: &str) {
     terminal.shows("11 tools").send("grow").shows("Grown.");
     terminal.press("/mcp").press_after_a_pause("\r").shows("12 tools").press(ESC).press_after_a_pause("");
     terminal.send("use it").shows("Done.");
-    assert!(offered_tools(&machine).contains(&"sprout".into()));
+    assert!(machine.last_sent().contains("You have a new tool.\\n## mcp_rail_sprout"));
     assert_eq!(machine.results()[1], "sprout: up");
 }
 

@@ -44,11 +44,9 @@ async fn text_is_given_before_the_reply_ends(case: Case<'_>) {
     case.server.push(events(": ping\n\n").then_hang());
     assert_eq!(case.stream().await.unwrap().next().await, Some(Ok(ModelEvent::Alive)));
     case.server.push(Reply::text("x").then_hang());
-    let mut shown = case
-        .stream()
-        .await
-        .unwrap()
-        .filter(|event| std::future::ready(!matches!(event, Ok(ModelEvent::Alive | ModelEvent::Usage(_)))));
+    let mut shown = case.stream().await.unwrap().filter(|event| {
+        std::future::ready(!matches!(event, Ok(ModelEvent::Alive | ModelEvent::Usage(_) | ModelEvent::TextStarted(_))))
+    });
     assert_eq!(shown.next().await, Some(Ok(ModelEvent::Delta(Delta::Text("x".into())))));
 }
 

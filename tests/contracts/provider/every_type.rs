@@ -79,11 +79,9 @@ async fn a_conversation_with_images_and_results_is_sent_whole(case: Case<'_>) {
 
 async fn cancelling_closes_the_connection(case: Case<'_>) {
     case.server.push(Reply::text("x").then_hang());
-    let mut shown = case
-        .stream()
-        .await
-        .unwrap()
-        .filter(|event| std::future::ready(!matches!(event, Ok(ModelEvent::Alive | ModelEvent::Usage(_)))));
+    let mut shown = case.stream().await.unwrap().filter(|event| {
+        std::future::ready(!matches!(event, Ok(ModelEvent::Alive | ModelEvent::Usage(_) | ModelEvent::TextStarted(_))))
+    });
     assert_eq!(shown.next().await, Some(Ok(ModelEvent::Delta(Delta::Text("x".into())))));
     assert_eq!(case.server.hang_ups(), 0);
     drop(shown);

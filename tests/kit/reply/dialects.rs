@@ -49,17 +49,20 @@ impl Reply {
         let pieces =
             |kind: &str, key: &str, text| halves(text).map(|piece| json!({"type": kind, key: piece})).collect();
         let mut blocks: Vec<(Value, Vec<Value>)> = Vec::new();
+        let mut thinking: Vec<Value> = pieces("thinking_delta", "thinking", &self.reasoning);
+        let signature = self.signature.as_deref().unwrap_or(Self::SIGNATURE);
+        thinking.push(json!({"type": "signature_delta", "signature": signature}));
+        let thinking = (json!({"type": "thinking", "thinking": ""}), thinking);
         if !self.reasoning.is_empty() {
-            blocks.push((
-                json!({"type": "thinking", "thinking": ""}),
-                pieces("thinking_delta", "thinking", &self.reasoning),
-            ));
-            blocks[0].1.push(json!({"type": "signature_delta", "signature": Self::SIGNATURE}));
+            blocks.push(thinking.clone());
         }
         if !self.text.is_empty() {
             blocks.push((json!({"type": "text", "text": ""}), pieces("text_delta", "text", &self.text)));
         }
         for (index, (name, arguments)) in self.calls.iter().enumerate() {
+            if self.is_interleaved && !self.reasoning.is_empty() {
+                blocks.push(thinking.clone());
+            }
             let block = json!({"type": "tool_use", "id": call_id(request_number, index), "name": name, "input": {}});
             blocks.push((block, pieces("input_json_delta", "partial_json", arguments)));
         }

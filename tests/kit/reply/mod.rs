@@ -12,6 +12,10 @@ pub(crate) use self::dialects::aws_frame;
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Reply {
     reasoning: String,
+    /// The signature of the reasoning in the Messages API, in place of [`Self::SIGNATURE`].
+    signature: Option<String>,
+    /// Whether the reasoning comes again before each call, as the progress notes of recent Claude models do.
+    is_interleaved: bool,
     text: String,
     /// The name and arguments of each tool call.
     calls: Vec<(String, String)>,
@@ -78,6 +82,22 @@ impl Reply {
     #[must_use]
     pub(crate) fn reasoning(self, reasoning: impl Into<String>) -> Self {
         Self { reasoning: reasoning.into(), ..self }
+    }
+
+    /// Repeats the reasoning before each call. Only the Messages API can send that.
+    #[must_use]
+    pub(crate) fn interleaved(self) -> Self {
+        Self { is_interleaved: true, ..self }
+    }
+
+    #[must_use]
+    pub(super) fn signed(self, signature: String) -> Self {
+        Self { signature: Some(signature), ..self }
+    }
+
+    /// The type of each block that the reply has in the Messages API.
+    pub(super) fn block_types(&self) -> Vec<Value> {
+        self.messages(0).iter().filter_map(|event| event["content_block"].get("type").cloned()).collect()
     }
 
     /// Sets the token counts. A reply reports no usage unless this is called.
