@@ -36,6 +36,7 @@ pub fn prices(model: &Model, messages: &[Arc<Message>], tokens: u64, now: Timest
     if miss == 0.0 {
         return None;
     }
-    let has_expired = Family::of(&model.id).cache_terms().is_some_and(|terms| now - last_at > terms.seconds(lifetime));
+    let has_expired =
+        Family::of(&model.id).cache_terms().is_some_and(|terms| now.saturating_sub(last_at) > terms.seconds(lifetime));
     Some(CachePrices { read: prices.cache_read, miss: if has_expired { 0.0 } else { miss } })
 }

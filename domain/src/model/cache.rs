@@ -69,7 +69,9 @@ fn input_cost(requests: &[PastRequest], seconds: i64, write_factor: f64) -> f64 
     for &request in requests {
         let cached = match previous {
             // A prompt that is shorter than the one before has been compacted, and so is written anew.
-            Some(previous) if request.at - previous.at <= seconds && previous.tokens <= request.tokens => {
+            Some(previous)
+                if request.at.saturating_sub(previous.at) <= seconds && previous.tokens <= request.tokens =>
+            {
                 previous.tokens
             }
             _ => 0,

@@ -156,6 +156,24 @@ fn a_tool_is_loaded_in_its_vendors_own_way_or_else_as_text() {
 }
 
 #[test]
+fn the_items_of_a_response_go_back_in_their_order_with_their_phases() {
+    let said = |text: &str, phase: &str| json!({"type": "message", "phase": phase, "content": [{"text": text}]});
+    let thought = |id: &str| json!({"type": "reasoning", "id": id, "encrypted_content": "x"});
+    let call = json!({"type": "function_call", "call_id": "c", "name": "ls", "arguments": "{}"});
+    let output = [thought("one"), said("Early.", "final_answer"), thought("two"), call, said("Late.", "commentary")];
+    let machine = strict_machine(100_000);
+    machine.model.push(Reply::json(json!({"object": "response", "status": "completed", "output": output})));
+    machine.model.push(Reply::text("Done."));
+    machine.crush(&["run", "-m", "gpt6/gpt-6.3-astra", "go"]).exits(0);
+
+    let input = machine.model.requests()[1].body["input"].as_array().unwrap().clone();
+    let labels: Vec<_> =
+        input[2..7].iter().map(|item| ["id", "phase", "name"].iter().find_map(|key| item.get(key)).unwrap()).collect();
+    assert_eq!(labels, ["one", "final_answer", "two", "ls", "commentary"]);
+    assert_eq!([&input[3]["content"], &input[6]["content"]], ["Early.", "Late."]);
+}
+
+#[test]
 fn rules_and_the_user_see_the_real_tool_of_a_wrapped_call() {
     let remove = wrapped("bash", json!({"command": "rm kept"}));
     let machine = Machine::new(vec![remove, wrapped("call_tool", json!({})), Reply::text("Refused.")]);

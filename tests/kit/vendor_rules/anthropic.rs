@@ -1,6 +1,7 @@
 //! The rules of Anthropic's Messages API, on its own and on Bedrock.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::{DefaultHasher, Hasher};
 
 use serde_json::Value;
 
@@ -17,8 +18,8 @@ const PARTS_BEFORE_MESSAGES: usize = 3;
 pub(super) struct SignedReplies(HashMap<String, SignedReply>);
 
 struct SignedReply {
-    /// The prompt that the reply answered.
-    prompt: Vec<Value>,
+    /// The hash of the prompt that the reply answered.
+    prompt: u64,
     block_types: Vec<Value>,
 }
 
@@ -28,19 +29,21 @@ impl SignedReplies {
             return reply;
         }
         let signature = format!("signature-{number}");
-        self.0
-            .insert(signature.clone(), SignedReply { prompt: prompt_parts(request), block_types: reply.block_types() });
+        self.0.insert(
+            signature.clone(),
+            SignedReply { prompt: prefix_hashes(request).pop().unwrap(), block_types: reply.block_types() },
+        );
         reply.signed(signature)
     }
 
     fn check(&self, request: &Request) -> Verdict {
-        let parts = prompt_parts(request);
+        let hashes = prefix_hashes(request);
         for (index, message) in items(&request.body["messages"]).iter().enumerate() {
             let content = items(&message["content"]);
             let Some(thinking) = content.iter().find(|block| block["type"] == "thinking") else { continue };
             let signed = self.0.get(text(&thinking["signature"]));
             let signed = signed.ok_or(format!("messages.{index}: Invalid `signature` in `thinking` block"))?;
-            require(signed.prompt == parts[..PARTS_BEFORE_MESSAGES + index], || {
+            require(signed.prompt == hashes[PARTS_BEFORE_MESSAGES + index - 1], || {
                 format!("messages.{index}: the `thinking` block is bound to a different conversation")
             })?;
             require(content.iter().map(|block| &block["type"]).eq(&signed.block_types), || {
@@ -49,6 +52,17 @@ impl SignedReplies {
         }
         Ok(())
     }
+}
+
+/// Returns, for each part of a request's prompt, the hash of all up to the end of that part.
+fn prefix_hashes(request: &Request) -> Vec<u64> {
+    let mut hasher = DefaultHasher::new();
+    let mut hashes = Vec::new();
+    for part in prompt_parts(request) {
+        hasher.write(part.to_string().as_bytes());
+        hashes.push(hasher.finish());
+    }
+    hashes
 }
 
 /// Bedrock names the model in the path.

@@ -68,10 +68,16 @@ impl PromptBuilder {
         let model_id = self.model.current().map(|model| model.id).unwrap_or_default();
         loadable.retain(|name| self.state.has_tool(name));
         tools.retain(|tool| self.suits(&tool.name, &model_id));
+        let is_planning = self.state.client().mode().plan;
+        let is_subagent = self.state.subagent().is_some();
+        // The main agent keeps the tools that write, since it needs them once its plan is accepted.
+        if is_planning && is_subagent {
+            tools.retain(|tool| !builtin::writes_files(&tool.name));
+        }
         for tool in &mut tools {
             self.adapt_to_settings(tool, &settings);
         }
-        if tools.iter().any(|tool| tool.name == "bash") {
+        if self.model.takes_tools() && tools.iter().any(|tool| tool.name == "bash") {
             sections
                 .push(Section::new("the instructions on attribution", settings.attribution.instructions(&model_id)));
         }
@@ -79,8 +85,7 @@ impl PromptBuilder {
             sections,
             tools: tools.into_iter().map(ToolSpec::into_definition).collect(),
             loadable,
-            // A sub-agent has its own task, and plan mode's rules hold for it without its being told.
-            is_planning: self.state.client().mode().plan && self.state.subagent().is_none(),
+            is_planning: is_planning && !is_subagent,
             window: window.0,
             ..Wanted::default()
         }

@@ -7,7 +7,7 @@ use crate::session::sent::{Block, ToolDefinition};
 
 /// One entry of a repaired conversation.
 ///
-/// The first entry is the user's, and no text is blank. Two entries of the user, or two of the assistant, are never
+/// The first entry is the user's, the last is not the assistant's, and no text is blank. Two entries of the user, or two of the assistant, are never
 /// adjacent. Each call is followed directly by its one result, in the order of the calls.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Entry<'a> {

@@ -49,7 +49,8 @@ pub fn repair<'a>(messages: &'a [Arc<Message>], summary: Option<&MessageId>, tar
             Role::Tool | Role::System => {}
         }
     }
-    if matches!(builder.entries.last(), Some(Entry::Assistant(reply)) if reply.text == NO_REPLY) {
+    // A request follows a reply if that was empty or broke off. Most providers refuse one that ends with it.
+    if matches!(builder.entries.last(), Some(Entry::Assistant(_))) {
         builder.add_user_content(vec![Content::Text(CONTINUE.into())]);
     }
     if let Some(update) = target.appended.next {

@@ -149,7 +149,8 @@ fn context_starts_at_the_summary_and_keeps_an_unanswered_prompt() {
         summary("summary", "notes"),
         said("ok"),
     ];
-    assert_eq!(sent(&messages, &target(&model("m"), Api::Chat)), ["user | summary: notes | new", "assistant \"ok\""]);
+    let expected = ["user | summary: notes | new", "assistant \"ok\"", "user | Continue."];
+    assert_eq!(sent(&messages, &target(&model("m"), Api::Chat)), expected);
 }
 
 fn random_message(random: &mut fastrand::Rng) -> Message {
