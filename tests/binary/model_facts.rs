@@ -53,8 +53,9 @@ fn a_long_request_is_priced_at_its_tier_whatever_copy_of_the_catalog_is_on_disk(
         machine.write(CACHED_CATALOG, copy.to_string());
         ask(&machine, "openai/gpt-5.6-sol", 400_000);
         assert_eq!((cents(&machine), window(&machine)), (445.0, json!(272_000)));
-        let listed = machine.crush(&["models", "openai/"]).stdout;
-        assert!(listed.contains("openai/gpt-6.3-astra\n") && !listed.contains("openai/gpt-5\n"), "{listed}");
+        let listed = machine.crush(&["models"]).stdout;
+        let is_listed = |name| listed.lines().any(|line| line == name);
+        assert!(is_listed("openai/gpt-6.3-astra") && !is_listed("openai/gpt-5"), "{listed}");
     }
 }
 
@@ -153,7 +154,8 @@ fn a_model_is_asked_in_the_api_that_it_names() {
 fn the_catalog_and_the_config_may_have_the_keys_of_crush_1() {
     let levels = json!([{"value": "low", "display": "Low"}, {"value": "high", "display": "High"}]);
     let models = json!([{
-        "id": "m", "context_window": 500_000, "pricing": {"input": 2, "output": 10, "cache_create": 2.5, "cache_hit": 1},
+        "id": "m", "context_window": 500_000,
+        "pricing": {"input": 2, "output": 10, "cache_create": 2.5, "cache_hit": 1},
         "reasoning": {"thinking": "always", "effort_levels": levels, "default_effort_level": "high"},
         "capabilities": {"vision": true, "audio": false},
     }]);

@@ -49,7 +49,8 @@ impl<'a> Merge<'a> {
         !self.is_retired(id) && (self.is_listing_newer || !embedded::lists(&self.built_in.id, id))
     }
 
-    /// A newer listing may bring a model back, if the built-in models were checked against more than their makers' dates.
+    /// A newer listing may bring a model back. That does not hold for a provider whose models were never checked, since
+    /// only those that their makers have shut down were removed from it.
     fn is_retired(&self, id: &String) -> bool {
         let may_be_back = self.is_listing_newer && self.built_in.checked_at.is_some();
         !may_be_back && self.built_in.retired.contains(id)
@@ -90,7 +91,7 @@ mod tests {
 
     use super::*;
 
-    /// Returns OpenAI's default and its models, after a listing was fetched `days` after the built-in ones were checked.
+    /// Returns OpenAI's default and its models, with a listing fetched `days` after the built-in ones were checked.
     /// The listing prices each of its models at 1, and has the first as its default.
     fn merged(ids: &[&str], days: u64) -> (String, Vec<Model>) {
         let built_in = embedded::entries().into_iter().find(|entry| entry.id == "openai").unwrap();

@@ -1,7 +1,7 @@
 //! The catalog of providers and models.
 //!
-//! It has three sources: the files built into the binary (`embedded`), the listings that have been fetched (`listing`) and are
-//! merged with them (`merge`), and what a server says of its own models (`discovery`).
+//! It has three sources: the files built into the binary (`embedded`), the listings that have been fetched (`listing`)
+//! and are merged with them (`merge`), and what a server says of its own models (`discovery`).
 
 mod discovery;
 mod embedded;
