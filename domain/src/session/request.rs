@@ -57,6 +57,9 @@ pub struct RequestRecord {
     pub cache_seconds: Option<i64>,
     /// The engine cannot see an undo that another process made, so that cause is found from `follows` instead.
     pub prefix_break: Option<PrefixBreak>,
+    /// An estimate of the tokens that were pruned since the request before.
+    #[serde(default)]
+    pub pruned_tokens: u64,
 }
 
 impl RequestRecord {
@@ -74,6 +77,7 @@ impl RequestRecord {
             miss_price: 0.0,
             cache_seconds: None,
             prefix_break: None,
+            pruned_tokens: 0,
         }
     }
 }

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use crush_domain::context::history::{self, Entry};
 use crush_domain::context::prefix::{self, NextRequest, PrunedHistory};
-use crush_domain::context::{caching, tokens};
+use crush_domain::context::{caching, compaction, tokens};
 use crush_domain::model::GenerationParams;
 use crush_domain::model::cache::{Lifetime, PastRequest};
 use crush_domain::model::cost::Prices;
@@ -77,16 +77,24 @@ impl<'a> NextStep<'a> {
     /// Returns the records of the request as it was last sent, to `model`.
     pub(super) fn into_records(self, model: &ResolvedModel) -> StepRecords {
         let terms = caching::terms(&model.model, self.request.prefix().extensions);
+        let pruned_tokens = self.newly_pruned_tokens();
         let NextRequest { sent, prefix_break, follows, .. } = self.request;
         let request = RequestRecord {
             follows,
             prefix_break,
+            pruned_tokens,
             miss_price: Prices::of(&model.model, self.tokens).of_miss(self.cache_lifetime),
             cache_seconds: terms.map(|terms| terms.seconds(self.cache_lifetime)),
             ..RequestRecord::new(self.began_at, model.name.clone(), Purpose::Step)
         };
         let sent = Sent { tokens: self.tokens, is_cached_long: self.cache_lifetime == Lifetime::Long, ..sent };
         StepRecords { sent, request }
+    }
+
+    fn newly_pruned_tokens(&self) -> u64 {
+        let session = self.state.session().state();
+        let conversation = session.conversation();
+        conversation.savings(compaction::last_pruned(conversation.messages)..conversation.pruned_to)
     }
 
     fn latest_prompt_position(&self) -> usize {

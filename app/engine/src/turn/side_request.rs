@@ -9,7 +9,7 @@ use crush_domain::model::GenerationParams;
 use crush_domain::model::cache::Lifetime;
 use crush_domain::model::cost::Usage;
 use crush_domain::session::message::{Delta, FinishReason};
-use crush_domain::session::request::{Purpose, RequestRecord};
+use crush_domain::session::request::RequestRecord;
 use crush_ports::model::{ModelError, ModelEvent, ModelProvider, ModelRequest};
 use futures_util::StreamExt;
 use tokio::time::timeout;
@@ -25,7 +25,8 @@ pub(super) struct TextRequest<'a> {
     pub params: GenerationParams,
     pub instructions: &'a str,
     pub text: &'a str,
-    pub purpose: Purpose,
+    /// The record of the request, which gets its usage and cost here.
+    pub record: RequestRecord,
 }
 
 /// The model's answer to a [`TextRequest`].
@@ -53,11 +54,10 @@ impl SideRequests {
         request: TextRequest<'_>,
         cancel: &CancellationToken,
     ) -> Result<Option<TextAnswer>, Failure> {
-        let record = RequestRecord::new(self.state.session().now(), request.model.name.clone(), request.purpose);
         let mut usage = None;
         let answer = cancel.run_until_cancelled(self.read_answer(&request, &mut usage)).await;
         if usage.is_some() {
-            self.state.session().commit(vec![self.spending.charge(request.model, usage, record)]).await?;
+            self.state.session().commit(vec![self.spending.charge(request.model, usage, request.record)]).await?;
         }
         answer.transpose()
     }

@@ -110,13 +110,10 @@ impl SummaryWriter {
         cancel: &CancellationToken,
     ) -> Option<Message> {
         let params = summary::params(&model.model, model.params.clone(), budget);
-        let request = TextRequest {
-            model,
-            params,
-            instructions: summary::INSTRUCTIONS,
-            text: transcript,
-            purpose: Purpose::Summary,
-        };
+        let blank = self.blank_summary(model);
+        let mut record = RequestRecord::new(blank.created_at, model.name.clone(), Purpose::Summary);
+        record.reply = Some(blank.id.clone());
+        let request = TextRequest { model, params, instructions: summary::INSTRUCTIONS, text: transcript, record };
         let TextAnswer { text, reason } = match self.side_requests.complete_text(request, cancel).await {
             Ok(answer) => answer?,
             Err(failure) => {
@@ -129,7 +126,7 @@ impl SummaryWriter {
             return None;
         }
         let finish = Some(Finish::new(FinishReason::EndTurn, self.clock.now()));
-        Some(Message { parts: vec![Part::Text(text)], finish, ..self.blank_summary(model) })
+        Some(Message { parts: vec![Part::Text(text)], finish, ..blank })
     }
 
     fn blank_summary(&self, model: &ResolvedModel) -> Message {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crush_domain::failure::Failure;
 use crush_domain::model::{ModelRef, Selection};
-use crush_domain::session::request::Purpose;
+use crush_domain::session::request::{Purpose, RequestRecord};
 use crush_domain::session::title;
 use crush_domain::text;
 use crush_ports::store::Change;
@@ -57,8 +57,8 @@ impl TitleWriter {
             return Ok(());
         };
         let params = title::params(&model.model, model.params.clone());
-        let request =
-            TextRequest { model: &model, params, instructions: title::INSTRUCTIONS, text, purpose: Purpose::Title };
+        let record = RequestRecord::new(self.state.session().now(), model.name.clone(), Purpose::Title);
+        let request = TextRequest { model: &model, params, instructions: title::INSTRUCTIONS, text, record };
         let answer = self.requests.complete_text(request, &cancel).await?;
         let Some(title) = answer.and_then(|answer| title::from_reply(&answer.text)) else { return Ok(()) };
 

@@ -10,6 +10,8 @@ use crate::session::request::{PrefixBreak, Purpose, RequestRecord};
 /// Providers cache in blocks, and only from a minimum size on. Neither is ever more than this many tokens, so a smaller
 /// shortfall is rounding.
 const ROUNDING_TOKENS: u64 = 4096;
+/// Where a prompt is known to have been cached and the miss has a cause, only the end of a block is put down to rounding.
+const BLOCK_TOKENS: u64 = 256;
 
 /// Compares each step with the one that it follows. The steps of `models_without_cache` have no misses.
 pub(super) fn explain(records: &[RequestRecord], models_without_cache: &[ModelRef]) -> Vec<BilledRequest> {
@@ -43,17 +45,20 @@ pub(super) fn explain(records: &[RequestRecord], models_without_cache: &[ModelRe
 fn miss_of(step: &RequestRecord, earlier: &RequestRecord) -> Option<Miss> {
     let usage = step.usage?;
     // Pruning or a summary makes the prompt shorter, and what is no longer sent is not missed.
-    let expected = earlier.usage?.context_tokens().min(usage.context_tokens());
+    let earlier_usage = earlier.usage?;
+    let expected = earlier_usage.context_tokens().saturating_sub(step.pruned_tokens).min(usage.context_tokens());
     let tokens = expected.saturating_sub(usage.cache_read);
-    if tokens < ROUNDING_TOKENS {
-        return None;
-    }
     let pause = step.at.saturating_sub(earlier.at);
     let cause = match step.prefix_break {
         Some(prefix_break) => MissCause::Break(prefix_break),
         None if earlier.cache_seconds.is_some_and(|lifetime| pause > lifetime) => MissCause::Expiry,
         None => MissCause::Unknown,
     };
+    let was_cached = earlier_usage.cache_read > 0 || earlier_usage.cache_write > 0;
+    let rounding = if was_cached && cause != MissCause::Unknown { BLOCK_TOKENS } else { ROUNDING_TOKENS };
+    if tokens < rounding {
+        return None;
+    }
     Some(Miss { cause, tokens, cost: billable(tokens as f64 * step.miss_price / 1e6) })
 }
 

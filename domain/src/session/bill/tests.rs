@@ -46,6 +46,12 @@ fn only_a_shortfall_beyond_rounding_is_a_miss() {
 }
 
 #[test]
+fn a_small_miss_counts_if_it_has_a_cause_and_pruned_tokens_do_not() {
+    let pruned = RequestRecord { prefix_break: Some(PrefixBreak::Pruning), pruned_tokens: 6000, ..step(2, 9000, 3000) };
+    assert_eq!(last_request(&[step(1, 10_000, 3000), pruned]).miss.map(|miss| miss.tokens), Some(1000));
+}
+
+#[test]
 fn tokens_that_are_no_longer_sent_are_not_missed() {
     let summarised = RequestRecord { prefix_break: Some(PrefixBreak::Summary), ..step(2, 15_000, 5000) };
     let miss = Miss { cause: MissCause::Break(PrefixBreak::Summary), tokens: 10_000, cost: 1.0 };
