@@ -6,8 +6,11 @@ use std::process::Child;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
+use super::images;
 use crate::binary::undo::write;
 use crate::kit::{Machine, McpServer, Reply, eventually, is_running};
 
@@ -83,6 +86,16 @@ impl Drop for Editor {
         // Waiting closes the agent's stdin, which makes it exit.
         let _ = self.agent.wait();
     }
+}
+
+#[test]
+fn an_editors_image_is_scaled_down() {
+    let machine = Machine::new(vec![Reply::text("Seen.")]);
+    let mut editor = Editor::start(&machine, &[]);
+    let session = editor.new_session(&machine, json!([]));
+    let image = json!({"type": "image", "mimeType": "image/gif", "data": BASE64_STANDARD.encode(images::WIDE)});
+    editor.call("session/prompt", json!({"sessionId": session, "prompt": [image]}));
+    assert_eq!(images::size_sent(&machine), [2000, 10]);
 }
 
 #[test]

@@ -7,10 +7,10 @@ use serde_json::json;
 use crate::kit::{Machine, McpServer, Reply, Terminal};
 
 /// A GIF image of 4000 by 20 pixels, of which only the first is drawn.
-const WIDE: &[u8] = b"GIF89a\xa0\x0f\x14\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;";
+pub(super) const WIDE: &[u8] = b"GIF89a\xa0\x0f\x14\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;";
 
 /// Reads the width and the height from the header of the PNG image in the latest request.
-fn size_sent(machine: &Machine) -> [u32; 2] {
+pub(super) fn size_sent(machine: &Machine) -> [u32; 2] {
     let sent = machine.last_sent();
     let (_, data) = sent.split_once("data:image/png;base64,").expect("no image was sent");
     let header = BASE64_STANDARD.decode(&data[..32]).unwrap();

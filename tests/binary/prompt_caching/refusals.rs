@@ -41,7 +41,7 @@ fn what_a_provider_has_refused_stays_out_after_a_restart() {
     for (error, left_out) in [
         ("messages.1.content.0: Invalid `signature` in `thinking` block", "signature-0"),
         ("tools.0.custom.eager_input_streaming: Extra inputs are not permitted", "eager_input_streaming"),
-        ("tools.0.custom.input_schema: JSON schema is invalid", r#""name":"agent""#),
+        ("tools.3.custom.input_schema: JSON schema is invalid", r#""name":"fetch""#),
     ] {
         let machine = strict_machine(100_000);
         for reply in [look_around(), Reply::error(400, error), Reply::text("Done."), Reply::text("Again.")] {

@@ -6,6 +6,12 @@ use super::{Verdict, items, require};
 
 pub(super) fn check(body: &Value) -> Verdict {
     for (index, function) in items(&body["tools"][0]["functionDeclarations"]).iter().enumerate() {
+        let schema = &function["parametersJsonSchema"];
+        require(schema.is_null() || (schema["type"] == "object" && function.get("parameters").is_none()), || {
+            format!(
+                "tools[0].function_declarations[{index}]: parameters_json_schema must be one object, and stand alone"
+            )
+        })?;
         require(!has_empty_object(&function["parameters"]), || {
             format!(
                 "tools[0].function_declarations[{index}].parameters.properties: should be non-empty for OBJECT type"

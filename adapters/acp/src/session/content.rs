@@ -2,7 +2,7 @@
 
 use agent_client_protocol_schema::v1::{ContentBlock, EmbeddedResourceResource as Resource, Error};
 use crush_domain::extension::command::Invocation;
-use crush_domain::session::message::{Attachment, AttachmentContent, Media};
+use crush_domain::session::message::{Attachment, AttachmentContent, MAX_IMAGE_BYTES, Media};
 use crush_ports::protocol::{Connection, Prompt};
 
 use crate::rpc::errors::{from_failure, invalid_params};
@@ -17,7 +17,7 @@ pub(super) async fn build_prompt(connection: &dyn Connection, blocks: Vec<Conten
         match block {
             ContentBlock::Text(block) => prompt.text += &block.text,
             ContentBlock::Image(image) => {
-                let content = AttachmentContent::Media(Media { mime_type: image.mime_type, base64: image.data });
+                let content = scaled(Media { mime_type: image.mime_type, base64: image.data }).await?;
                 prompt.attachments.push(Attachment { path: "image".into(), content });
             }
             ContentBlock::ResourceLink(link) => {
@@ -27,7 +27,7 @@ pub(super) async fn build_prompt(connection: &dyn Connection, blocks: Vec<Conten
                     prompt.attachments.extend(file.attachments);
                 }
             }
-            ContentBlock::Resource(embedded) => append_resource(&mut prompt, embedded.resource)?,
+            ContentBlock::Resource(embedded) => append_resource(&mut prompt, embedded.resource).await?,
             _ => return Err(unsupported_content()),
         }
     }
@@ -38,8 +38,18 @@ pub(super) async fn build_prompt(connection: &dyn Connection, blocks: Vec<Conten
     Ok(expanded)
 }
 
+/// Scales an image down to the size that providers take in any conversation.
+async fn scaled(media: Media) -> Result<AttachmentContent, Error> {
+    let scale = move || match crush_image::scale_down(&media.base64, MAX_IMAGE_BYTES) {
+        Some(image) => Media { mime_type: image.mime_type, base64: image.base64 },
+        None => media,
+    };
+    let media = tokio::task::spawn_blocking(scale).await.map_err(|_| invalid_params("an image cannot be read"))?;
+    Ok(AttachmentContent::Media(media))
+}
+
 /// Attaches a resource whose content the editor has sent along.
-fn append_resource(prompt: &mut Prompt, resource: Resource) -> Result<(), Error> {
+async fn append_resource(prompt: &mut Prompt, resource: Resource) -> Result<(), Error> {
     let (uri, content) = match resource {
         Resource::TextResourceContents(file) => {
             (file.uri, AttachmentContent::Text { mime_type: "text/plain".into(), text: file.text })
@@ -49,7 +59,7 @@ fn append_resource(prompt: &mut Prompt, resource: Resource) -> Result<(), Error>
             if !mime_type.starts_with("image/") {
                 return Err(unsupported_content());
             }
-            (blob.uri, AttachmentContent::Media(Media { mime_type, base64: blob.blob }))
+            (blob.uri, scaled(Media { mime_type, base64: blob.blob }).await?)
         }
         _ => return Err(unsupported_content()),
     };

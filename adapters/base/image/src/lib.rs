@@ -89,6 +89,13 @@ pub fn prepare(bytes: &[u8], max_bytes: usize) -> Result<Sendable, String> {
     Err("it is too large even when scaled down".into())
 }
 
+/// Scales down an image that a client has sent in base64. Returns `None` if it needs no scaling or cannot be read, and
+/// it is then the provider's to judge. Like [`prepare`], this blocks.
+pub fn scale_down(base64: &str, max_bytes: usize) -> Option<Sendable> {
+    let image = prepare(&BASE64_STANDARD.decode(base64).ok()?, max_bytes).ok()?;
+    image.scaled_from.is_some().then_some(image)
+}
+
 /// Transparency is kept where the format has it. Without it, dark lines on a clear ground would be black on black.
 fn encode(image: &DynamicImage, format: ImageFormat) -> ImageResult<Vec<u8>> {
     let keeps_alpha = format == ImageFormat::Png && image.color().has_alpha();

@@ -78,6 +78,7 @@ struct Attachment {
     content: String,
 }
 
+/// Scaling an image down takes a while, so this must run where it may block.
 fn decode_attachment(attachment: Attachment) -> ApiResult<message::Attachment> {
     let Attachment { file_path, file_name, mime_type, content: base64 } = attachment;
     let path = if file_path.is_empty() { file_name } else { file_path };
@@ -87,7 +88,10 @@ fn decode_attachment(attachment: Attachment) -> ApiResult<message::Attachment> {
         if bytes.len() > MAX_IMAGE_BYTES {
             return Err(invalid(&format!("is over {MAX_IMAGE_BYTES} bytes")));
         }
-        AttachmentContent::Media(Media { mime_type, base64 })
+        AttachmentContent::Media(match crush_image::scale_down(&base64, MAX_IMAGE_BYTES) {
+            Some(image) => Media { mime_type: image.mime_type, base64: image.base64 },
+            None => Media { mime_type, base64 },
+        })
     } else {
         let text = String::from_utf8(bytes).map_err(|_| invalid("is neither text nor an image"))?;
         AttachmentContent::Text { mime_type, text }
@@ -100,7 +104,11 @@ async fn send_prompt(context: RequestContext, Json(body): Json<NewPrompt>) -> Ap
     if body.session_id.is_empty() {
         return Err(ApiError::required("session_id"));
     }
-    let attachments = body.attachments.into_iter().map(decode_attachment).collect::<ApiResult<Vec<_>>>()?;
+    let mut attachments = Vec::new();
+    for attachment in body.attachments {
+        let decoded = tokio::task::spawn_blocking(|| decode_attachment(attachment)).await;
+        attachments.push(decoded.map_err(|_| ApiError::bad_request("an attachment cannot be read"))??);
+    }
     if body.prompt.trim().is_empty() && attachments.is_empty() {
         return Err(ApiError::required("prompt"));
     }
