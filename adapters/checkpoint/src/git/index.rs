@@ -144,7 +144,7 @@ fn parse_record<'a>(header: &'a [u8], details: &[u8]) -> Option<Record<'a>> {
         return None;
     }
     let mut numbers = details.split(|byte| !byte.is_ascii_digit()).filter(|digits| !digits.is_empty());
-    let mut next = || numbers.next()?.to_str().ok()?.parse::<u32>().ok();
+    let mut next = || parse_digits(numbers.next()?);
     let changed_at = file_stat::time(next()?.into(), next()?.into());
     let modified_at = file_stat::time(next()?.into(), next()?.into());
     let _device = next()?;
@@ -155,4 +155,9 @@ fn parse_record<'a>(header: &'a [u8], details: &[u8]) -> Option<Record<'a>> {
     let object = header.get(7..tab - 2)?;
     let entry = IndexEntry { blob: objects::parse_id(object)?, changed_at, modified_at, inode, bytes };
     Some(Record { path: &header[tab + 1..], object, entry })
+}
+
+/// Reads decimal digits. It runs nine times for each file, so it skips the check for UTF-8 that `str::parse` would need.
+fn parse_digits(digits: &[u8]) -> Option<u32> {
+    digits.iter().try_fold(0_u32, |number, digit| number.checked_mul(10)?.checked_add(u32::from(digit - b'0')))
 }

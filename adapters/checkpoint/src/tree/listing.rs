@@ -1,7 +1,8 @@
 //! Lists folders and reads their entries' metadata, on several threads.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::thread;
 
@@ -49,6 +50,29 @@ impl RescanPolicy {
             Backup::None | Backup::Copy => false,
         };
         entry.is_settled && entry.has_stamp_of(stat) && !needs_copy
+    }
+}
+
+/// Lists, in the background, folders of which nothing is known.
+pub(super) struct Lookahead(Option<thread::JoinHandle<HashMap<PathBuf, Listing>>>);
+
+impl Lookahead {
+    pub(super) fn start(paths: Vec<PathBuf>, rescan: RescanPolicy) -> Self {
+        if paths.is_empty() {
+            return Self(None);
+        }
+        let list = move || {
+            let folder = Folder::default();
+            let requests: Vec<_> = paths.iter().map(|path| Request { path, folder: &folder, is_forced: true }).collect();
+            let listings = list_all(&requests, rescan);
+            paths.into_iter().zip(listings).collect()
+        };
+        Self(thread::Builder::new().spawn(list).ok())
+    }
+
+    /// Waits for the listings. There are none if the thread has failed, and the scan then makes them itself.
+    pub(super) fn finish(self) -> HashMap<PathBuf, Listing> {
+        self.0.and_then(|worker| worker.join().ok()).unwrap_or_default()
     }
 }
 

@@ -71,6 +71,13 @@ struct Folder {
     needs_polling: bool,
 }
 
+impl Folder {
+    /// Whether nothing is known of the folder's content.
+    fn is_unknown(&self) -> bool {
+        self.stamp.is_none() && self.entries.is_empty()
+    }
+}
+
 impl Tree {
     pub(crate) fn new(root: PathBuf) -> Self {
         Self {

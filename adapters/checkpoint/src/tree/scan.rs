@@ -10,8 +10,8 @@ use crush_walk::{Rules, Visibility};
 
 use super::contents::ContentReader;
 use super::findings::{Change, Finding, ScanOptions};
-use super::listing::{self, Listing, Request, RescanPolicy};
-use super::{Tree, is_folder};
+use super::listing::{self, Listing, Lookahead, Request, RescanPolicy};
+use super::{Folder, Tree, is_folder};
 use crate::database::SharedDatabase;
 use crate::disk::{self, MAX_SCANNED_BYTES};
 use crate::entry::{self, Backup, Entry, Tracking};
@@ -84,10 +84,7 @@ impl Tree {
         let mut contents = ContentReader::new(database, options);
         scan.schedule_start();
         while let Some((_, level)) = scan.due.pop_first() {
-            for batch in Vec::from_iter(level).chunks(FOLDERS_AT_ONCE) {
-                scan.scan_folders(batch)?;
-                contents.prepare_for(scan.findings.len());
-            }
+            scan.scan_level(&Vec::from_iter(level), &mut contents)?;
         }
         let Scan { findings, unfollowed, has_new_links, .. } = scan;
         self.has_baseline = true;
@@ -122,29 +119,54 @@ impl Scan<'_> {
         self.tree.entry_count > self.options.retention.max_entries()
     }
 
+    /// Scans the folders of one depth in batches. While one batch is applied to the tree, other threads list those folders
+    /// of the next of which nothing is known yet, since that needs no look at the tree.
+    fn scan_level(&mut self, level: &[(PathBuf, bool)], contents: &mut ContentReader<'_>) -> Result<(), Error> {
+        let mut batches = level.chunks(FOLDERS_AT_ONCE).peekable();
+        let mut listed_ahead = HashMap::new();
+        while let Some(batch) = batches.next() {
+            let mut unknown = Vec::new();
+            for (path, _) in batches.peek().copied().unwrap_or_default() {
+                if !self.is_full() && self.tree.folders.get(path).is_some_and(Folder::is_unknown) {
+                    // A folder is watched before it is listed, so that no change falls between the two.
+                    self.tree.watch(path);
+                    unknown.push(path.clone());
+                }
+            }
+            let lookahead = Lookahead::start(unknown, self.rescan);
+            self.scan_folders(batch, listed_ahead)?;
+            contents.prepare_for(self.findings.len());
+            listed_ahead = lookahead.finish();
+        }
+        Ok(())
+    }
+
     /// Lists a batch of folders and updates their entries. Each comes with whether the rules above it have changed.
-    fn scan_folders(&mut self, batch: &[(PathBuf, bool)]) -> Result<(), Error> {
+    fn scan_folders(&mut self, batch: &[(PathBuf, bool)], mut listed_ahead: HashMap<PathBuf, Listing>) -> Result<(), Error> {
         if (self.options.walker.should_stop)() {
             return Err(Error::Cancelled);
         }
-        for (path, _) in batch {
+        for (path, _) in batch.iter().filter(|(path, _)| !listed_ahead.contains_key(path)) {
             self.tree.watch(path);
         }
         let is_full = self.is_full();
         let mut requests = Vec::new();
         let mut listed = Vec::new();
+        let mut ready = Vec::new();
         let mut postponed = Vec::new();
         for (path, has_new_rules) in batch {
             let Some(folder) = self.tree.folders.get(path) else { continue };
             if is_full && folder.stamp.is_none() && folder.entries.keys().all(|name| name == UNREAD) {
                 postponed.push(path);
+            } else if let Some(listing) = listed_ahead.remove(path) {
+                ready.push(((path, *has_new_rules), listing));
             } else {
                 requests.push(Request { path, folder, is_forced: *has_new_rules });
                 listed.push((path, *has_new_rules));
             }
         }
         let listings = listing::list_all(&requests, self.rescan);
-        for ((path, has_new_rules), listing) in listed.into_iter().zip(listings) {
+        for ((path, has_new_rules), listing) in listed.into_iter().zip(listings).chain(ready) {
             match listing {
                 Listing::Unchanged => {}
                 Listing::Unreadable => self.postpone(path, has_new_rules),
