@@ -53,6 +53,7 @@ fn add_counts(object: &mut Value, usage: Option<Usage>) {
 fn miss_json(miss: Miss) -> Value {
     let cause = match miss.cause {
         MissCause::Break(prefix_break) => json!(prefix_break),
+        MissCause::ReasoningChange => json!("reasoning_change"),
         MissCause::Expiry => json!("expiry"),
         MissCause::Unknown => json!("unknown"),
     };

@@ -24,6 +24,13 @@ pub fn context_tokens(session: &Session, messages: &[Arc<Message>], fixed: impl 
     counted.saturating_add(added.map(|message| message_tokens(message)).sum())
 }
 
+/// The size of the last request before the latest prompt, or 0 if there was none or a summary has followed it.
+pub fn before_last_prompt(messages: &[Arc<Message>]) -> u64 {
+    let since_summary = messages.iter().rev().take_while(|message| !message.is_summary);
+    let mut earlier = since_summary.skip_while(|message| message.typed().is_none());
+    earlier.find_map(|message| message.sent()).map_or(0, |sent| sent.tokens)
+}
+
 /// Estimates the tokens that a message takes in a request.
 pub fn message_tokens(message: &Message) -> u64 {
     message.parts.iter().map(part_tokens).sum()

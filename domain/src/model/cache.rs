@@ -1,9 +1,9 @@
 //! How long a provider keeps a prompt in its cache, and whether the longer lifetime is worth its price.
 
 /// The usual price of reading from the cache, as a multiple of the input price.
-const READ_FACTOR: f64 = 0.1;
+pub(super) const READ_FACTOR: f64 = 0.1;
 /// The price of writing to the cache for the short lifetime, as a multiple of the input price.
-const SHORT_WRITE_FACTOR: f64 = 1.25;
+pub(super) const SHORT_WRITE_FACTOR: f64 = 1.25;
 
 /// The setting `cache-ttl`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::Model;
-use crate::model::cache::Lifetime;
+use crate::model::cache::{Lifetime, READ_FACTOR, SHORT_WRITE_FACTOR};
 use crate::model::family::Family;
 
 /// The tokens of one request. The four main counts do not overlap.
@@ -117,7 +117,12 @@ impl Prices {
         if is_swapped {
             std::mem::swap(&mut cache_write, &mut cache_read);
         }
-        // Cached tokens that have no price of their own cost as much as plain input.
+        // Where the vendor's usual multiples are known, they stand in for prices that the user has left out.
+        if cache_write == 0.0 && cache_read == 0.0 && Family::of(&model.id).cache_terms().is_some() {
+            cache_write = input * SHORT_WRITE_FACTOR;
+            cache_read = input * READ_FACTOR;
+        }
+        // Other cached tokens that have no price of their own cost as much as plain input.
         let or_input = |price: f64| if price > 0.0 { price } else { input };
         let long_write = Family::of(&model.id).cache_terms().map(|terms| input * terms.long_write_factor);
         Self {
@@ -192,6 +197,12 @@ mod tests {
         assert_eq!([272_000, 800_001].map(|tokens| Prices::of(&model, tokens).input), [5.0, 20.0]);
         assert_eq!(Usage { input: 400_000, output: 10_000, ..Usage::default() }.cost(&model), 4.45);
         assert_eq!(Usage { input: 100_000, cache_read: 200_000, ..Usage::default() }.cost(&model), 1.2);
+    }
+
+    #[test]
+    fn a_recent_claude_without_cache_prices_has_the_usual_multiples() {
+        let prices = Prices::of(&Model { id: "claude-opus-7".into(), cost_per_1m_in: 10.0, ..Model::default() }, 0);
+        assert_eq!([prices.cache_read, prices.cache_write, prices.cache_write_long], [1.0, 12.5, 20.0]);
     }
 
     #[test]

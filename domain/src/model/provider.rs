@@ -173,6 +173,8 @@ impl Endpoint {
             ProviderType::GoogleVertex if id.contains("claude") || id.contains("anthropic") => Api::Messages,
             ProviderType::Google | ProviderType::GoogleVertex => Api::Gemini,
             ProviderType::Openai | ProviderType::Azure if is_served_by_responses(&id) => Api::Responses,
+            // This gateway takes Claude's cache markers in Anthropic's own API.
+            _ if self.provider == "aihubmix" && id.starts_with("claude-") => Api::Messages,
             _ if matches!(self.provider.as_str(), "opencode-go" | "opencode-zen") => Family::of(&id).native_api(),
             _ => Api::Chat,
         }
@@ -224,6 +226,7 @@ mod tests {
             ("p", GoogleVertex, "gemini-3-flash", Api::Gemini),
             ("p", Openai, "gpt-10", Api::Responses),
             ("opencode-zen", OpenaiCompat, "claude-opus-7", Api::Messages),
+            ("aihubmix", OpenaiCompat, "claude-sonnet-5", Api::Messages),
             ("opencode-zen", OpenaiCompat, "gpt-7", Api::Responses),
             ("opencode-go", OpenaiCompat, "gemini-5-pro", Api::Gemini),
             ("opencode-go", OpenaiCompat, "glm-6", Api::Chat),

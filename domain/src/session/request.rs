@@ -45,7 +45,7 @@ pub struct RequestRecord {
     pub subagent: Option<SessionId>,
     /// The message that holds the reply, if it was stored.
     pub reply: Option<MessageId>,
-    /// For a step, the reply to the request that this one goes on from. After an undo that is not the latest one.
+    /// For a step or an attempt at one, the reply to the request that this one goes on from. After an undo that is not the latest one.
     pub follows: Option<MessageId>,
     /// This is `None` if the provider reported no counts.
     pub usage: Option<Usage>,
@@ -60,6 +60,10 @@ pub struct RequestRecord {
     /// An estimate of the tokens that were pruned since the request before.
     #[serde(default)]
     pub pruned_tokens: u64,
+    /// The reasoning effort and the switch for thinking. Some providers keep a separate cache for each setting.
+    pub effort: Option<String>,
+    #[serde(default)]
+    pub thinks: bool,
 }
 
 impl RequestRecord {
@@ -78,6 +82,8 @@ impl RequestRecord {
             cache_seconds: None,
             prefix_break: None,
             pruned_tokens: 0,
+            effort: None,
+            thinks: false,
         }
     }
 }

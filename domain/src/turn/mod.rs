@@ -89,7 +89,7 @@ pub struct TurnInputs {
     /// The position up to which tool output could be pruned, if that would free enough to be worth it.
     pub prunable_up_to: Option<usize>,
     pub pending_summary: SummaryProgress,
-    /// Whether the client exits with the turn, and the model is not in the middle of work with tools.
+    /// Whether the client exits with the turn, and is likely to do so before a summary from the background is ready.
     pub may_exit_soon: bool,
 
     /// Whether the client expects changes from a model that has turned out to take no tools.

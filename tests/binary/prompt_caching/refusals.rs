@@ -104,3 +104,25 @@ fn a_summary_that_is_cut_off_never_replaces_the_conversation() {
     machine.crush(&["run", "--continue", "more"]).exits(0);
     assert!(machine.last_sent().contains("An answer to keep.") && !machine.last_sent().contains("stump"));
 }
+
+#[test]
+fn a_stream_that_broke_off_without_counts_is_on_the_bill() {
+    let machine = Machine::new(vec![Reply::text("Half").then_cut(), Reply::text("Whole.").usage(9, 1)]);
+    machine.crush(&["run", "go"]).exits(0);
+    let bill: Value = machine.crush(&["session", "cost", "--json"]).stdout.parse().unwrap();
+    let first = &bill["requests"][0];
+    assert_eq!((&first["purpose"], &first["input_tokens"]), (&json!("failed_attempt"), &Value::Null));
+}
+
+#[test]
+fn short_runs_in_a_filling_context_do_not_each_begin_a_summary() {
+    let machine = Machine::new(Vec::new());
+    machine.model.set_side_reply(Reply::text("Too late.").held());
+    for session in ["--quiet", "--continue", "--continue"] {
+        machine.model.push(Reply::call("ls", "{}").usage(70_000, 1));
+        machine.model.push(Reply::text("Done.").usage(70_000, 1));
+        machine.crush(&["run", "--yolo", session, "go"]).exits(0);
+    }
+    let bill: Value = machine.crush(&["session", "cost", "--json"]).stdout.parse().unwrap();
+    assert_eq!(bill["requests"].as_array().unwrap().iter().filter(|row| row["purpose"] == "summary").count(), 1);
+}

@@ -103,6 +103,15 @@ async fn an_answer_in_segments_is_read_whole_and_each_is_paid_for() {
 }
 
 #[tokio::test]
+async fn a_segment_that_meets_a_brief_limit_is_asked_for_again() {
+    let case = Case::of(ProviderType::Google, "gemini-4-neon");
+    case.server.push(unfinished("One, ", "first"));
+    case.server.push(Reply::error(429, "Slow down.").header("retry-after", "0"));
+    assert_eq!(case.answered(Reply::text("two.")).await.text, "One, two.");
+    assert_eq!(case.server.requests()[2].body["continuationToken"], "first");
+}
+
+#[tokio::test]
 async fn an_answer_that_cannot_be_continued_never_counts_as_finished() {
     let case = Case::of(ProviderType::Google, "gemini-4-neon");
     assert_eq!(case.answered(unfinished("One", "")).await.reason, Some(FinishReason::MaxTokens));
@@ -110,7 +119,10 @@ async fn an_answer_that_cannot_be_continued_never_counts_as_finished() {
     assert_eq!(case.answered(unfinished("Two", "same")).await.reason, Some(FinishReason::MaxTokens));
 
     case.server.push(unfinished("One", "first"));
-    let outcome = case.answered(Reply::error(503, "The model is overloaded.")).await;
+    let overloaded = || Reply::error(503, "The model is overloaded.").header("retry-after", "0");
+    case.server.push(overloaded());
+    case.server.push(overloaded());
+    let outcome = case.answered(overloaded()).await;
     assert_eq!((outcome.error.unwrap().kind, outcome.usage.unwrap().input), (ErrorKind::Server, 10));
     case.server.push(unfinished("One", "first"));
     assert_eq!(case.failure(Reply::text("Two").then_cut()).await.kind, ErrorKind::Interrupted);

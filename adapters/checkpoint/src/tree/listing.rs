@@ -63,7 +63,8 @@ impl Lookahead {
         }
         let list = move || {
             let folder = Folder::default();
-            let requests: Vec<_> = paths.iter().map(|path| Request { path, folder: &folder, is_forced: true }).collect();
+            let requests: Vec<_> =
+                paths.iter().map(|path| Request { path, folder: &folder, is_forced: true }).collect();
             let listings = list_all(&requests, rescan);
             paths.into_iter().zip(listings).collect()
         };

@@ -142,7 +142,11 @@ impl Scan<'_> {
     }
 
     /// Lists a batch of folders and updates their entries. Each comes with whether the rules above it have changed.
-    fn scan_folders(&mut self, batch: &[(PathBuf, bool)], mut listed_ahead: HashMap<PathBuf, Listing>) -> Result<(), Error> {
+    fn scan_folders(
+        &mut self,
+        batch: &[(PathBuf, bool)],
+        mut listed_ahead: HashMap<PathBuf, Listing>,
+    ) -> Result<(), Error> {
         if (self.options.walker.should_stop)() {
             return Err(Error::Cancelled);
         }

@@ -25,10 +25,10 @@ pub(crate) struct ProviderError {
     /// The path of the field that OpenAI blames, such as `tools[3].parameters`.
     pub(super) parameter: String,
     /// The response's HTTP status, if that was an error.
-    pub(super) status: Option<u16>,
+    pub status: Option<u16>,
     /// The status that an error inside a stream says it would have had outside one.
     pub(super) stream_status: Option<u16>,
-    pub(super) retry_after: Option<Duration>,
+    pub retry_after: Option<Duration>,
     /// What the `x-should-retry` header says.
     pub(super) should_retry: Option<bool>,
 }

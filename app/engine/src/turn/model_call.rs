@@ -38,6 +38,9 @@ pub(super) trait Question: Send + Sync {
     /// Builds the request for one attempt.
     fn content<'a>(&'a self, model: &'a ResolvedModel) -> RequestContent<'a>;
 
+    /// The record of an attempt, without its usage and cost.
+    fn record(&self, model: &ResolvedModel) -> RequestRecord;
+
     /// The ways in which the request could be made smaller or simpler, should the provider refuse it.
     fn possible_reductions(&self, error: &ModelError, model: &ResolvedModel) -> Vec<Reduction>;
 
@@ -134,7 +137,7 @@ impl ModelCall {
             match self.state.cancel_token().run_until_cancelled(self.send_with_retries(exchange, question)).await {
                 Some(result) => result,
                 None => {
-                    self.charge_failed_attempt(exchange);
+                    self.charge_failed_attempt(exchange, question);
                     Err(RequestError::Cancelled)
                 }
             };
@@ -145,7 +148,7 @@ impl ModelCall {
         if message.tool_calls().next().is_some() {
             reason = FinishReason::ToolUse;
         }
-        let StreamFacts { usage, order, refusal } = std::mem::take(&mut exchange.facts);
+        let StreamFacts { usage, order, refusal, .. } = std::mem::take(&mut exchange.facts);
         message.finish = Some(Finish { message: refusal, ..Finish::new(reason, self.clock.now()) });
         Ok(Reply { message, usage, blocks: order.finish() })
     }
@@ -180,7 +183,7 @@ impl ModelCall {
             match self.attempt(exchange, question).await {
                 Ok(reason) => return Ok(reason),
                 Err(error) => {
-                    self.charge_failed_attempt(exchange);
+                    self.charge_failed_attempt(exchange, question);
                     self.recover(&mut recovery, error, exchange, question).await?;
                 }
             }
@@ -208,6 +211,7 @@ impl ModelCall {
             extensions: content.extensions,
         };
         let stream = self.stream.open(&request).await?;
+        facts.was_accepted = true;
         self.titles.start_if_needed(&model.name);
         self.stream.read(stream, draft, facts).await
     }
@@ -266,20 +270,23 @@ impl ModelCall {
         Ok(())
     }
 
-    /// A provider bills a request that was cut or cancelled, so it is charged for what it had reported.
-    fn charge_failed_attempt(&self, exchange: &mut Exchange) {
-        if let Some(usage) = exchange.facts.usage.take() {
-            self.spending.count_tokens(usage);
-            let record = RequestRecord::new(self.clock.now(), exchange.model.name.clone(), Purpose::FailedAttempt);
-            exchange.wasted_costs.push(self.spending.charge(&exchange.model, Some(usage), record));
+    /// A provider bills a request that was cut or cancelled, so it is charged for what it had reported. If that is
+    /// nothing, the bill still lists it.
+    fn charge_failed_attempt(&self, exchange: &mut Exchange, question: &dyn Question) {
+        let StreamFacts { usage, was_accepted, .. } = std::mem::take(&mut exchange.facts);
+        if !was_accepted {
             return;
         }
+        let record = RequestRecord { purpose: Purpose::FailedAttempt, ..question.record(&exchange.model) };
         let partial = exchange.draft.message();
-        if !partial.parts.is_empty() {
+        if let Some(usage) = usage {
+            self.spending.count_tokens(usage);
+        } else if !partial.parts.is_empty() {
             let input = self.prompt.context_tokens(exchange.model.window());
             let estimate = Usage { input, output: tokens::message_tokens(&partial), ..Usage::default() };
             self.spending.count_estimate(&exchange.model, estimate);
         }
+        exchange.wasted_costs.push(self.spending.charge(&exchange.model, usage, record));
     }
 
     async fn store_wasted_costs(&self, exchange: &mut Exchange) {

@@ -76,18 +76,9 @@ impl<'a> NextStep<'a> {
 
     /// Returns the records of the request as it was last sent, to `model`.
     pub(super) fn into_records(self, model: &ResolvedModel) -> StepRecords {
-        let terms = caching::terms(&model.model, self.request.prefix().extensions);
-        let pruned_tokens = self.newly_pruned_tokens();
-        let NextRequest { sent, prefix_break, follows, .. } = self.request;
-        let request = RequestRecord {
-            follows,
-            prefix_break,
-            pruned_tokens,
-            miss_price: Prices::of(&model.model, self.tokens).of_miss(self.cache_lifetime),
-            cache_seconds: terms.map(|terms| terms.seconds(self.cache_lifetime)),
-            ..RequestRecord::new(self.began_at, model.name.clone(), Purpose::Step)
-        };
-        let sent = Sent { tokens: self.tokens, is_cached_long: self.cache_lifetime == Lifetime::Long, ..sent };
+        let request = self.record(model);
+        let is_cached_long = self.cache_lifetime == Lifetime::Long;
+        let sent = Sent { tokens: self.tokens, is_cached_long, ..self.request.sent };
         StepRecords { sent, request }
     }
 
@@ -165,6 +156,20 @@ impl Question for NextStep<'_> {
             params: GenerationParams { max_tokens, ..model.params.clone() },
             cache_lifetime: self.cache_lifetime,
             extensions: prefix.extensions,
+        }
+    }
+
+    fn record(&self, model: &ResolvedModel) -> RequestRecord {
+        let terms = caching::terms(&model.model, self.request.prefix().extensions);
+        RequestRecord {
+            follows: self.request.follows.clone(),
+            prefix_break: self.request.prefix_break,
+            pruned_tokens: self.newly_pruned_tokens(),
+            miss_price: Prices::of(&model.model, self.tokens).of_miss(self.cache_lifetime),
+            cache_seconds: terms.map(|terms| terms.seconds(self.cache_lifetime)),
+            effort: model.params.effort.clone(),
+            thinks: model.params.think,
+            ..RequestRecord::new(self.began_at, model.name.clone(), Purpose::Step)
         }
     }
 

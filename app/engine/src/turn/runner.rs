@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crush_domain::context::caching;
+use crush_domain::context::{caching, tokens};
 use crush_domain::failure::Failure;
 use crush_domain::session::message::Role;
 use crush_domain::turn::{Outcome, Step, SummaryProgress, Turn, TurnInputs};
@@ -122,6 +122,11 @@ impl TurnRunner {
         let session = self.state.session().state();
         let last_role = session.history.messages().last().map(|message| message.role);
         let cache_prices = || caching::prices(&model, session.history.messages(), context_tokens, now);
+        // An earlier run may then have paid for a summary and left without it, which every short run would repeat.
+        let was_filling_before = || {
+            window.is_filling(context_tokens)
+                && window.is_filling(tokens::before_last_prompt(session.history.messages()))
+        };
         Ok(TurnInputs {
             cancelled: self.state.cancel_token().is_cancelled(),
             prompts_waiting: !session.queue.is_empty(),
@@ -136,7 +141,7 @@ impl TurnRunner {
             has_new_steps: session.history.has_new_steps(),
             prunable_up_to: session.conversation().next_prune(window, context_tokens, cache_prices),
             pending_summary: session.context.summary_progress(),
-            may_exit_soon: behavior.exits_after_turn && last_role != Some(Role::Tool),
+            may_exit_soon: behavior.exits_after_turn && (last_role != Some(Role::Tool) || was_filling_before()),
             lacks_required_tools,
             must_wait_for_commands,
             must_verify,

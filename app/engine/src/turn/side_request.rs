@@ -9,7 +9,7 @@ use crush_domain::model::GenerationParams;
 use crush_domain::model::cache::Lifetime;
 use crush_domain::model::cost::Usage;
 use crush_domain::session::message::{Delta, FinishReason};
-use crush_domain::session::request::RequestRecord;
+use crush_domain::session::request::{Purpose, RequestRecord};
 use crush_ports::model::{ModelError, ModelEvent, ModelProvider, ModelRequest};
 use futures_util::StreamExt;
 use tokio::time::timeout;
@@ -56,7 +56,8 @@ impl SideRequests {
     ) -> Result<Option<TextAnswer>, Failure> {
         let mut usage = None;
         let answer = cancel.run_until_cancelled(self.read_answer(&request, &mut usage)).await;
-        if usage.is_some() {
+        // A summary is too large to leave off the bill, even if its tokens are not known.
+        if usage.is_some() || request.record.purpose == Purpose::Summary {
             self.state.session().commit(vec![self.spending.charge(request.model, usage, request.record)]).await?;
         }
         answer.transpose()

@@ -23,6 +23,8 @@ const SAVE_AFTER: Duration = Duration::from_secs(2);
 pub(super) struct StreamFacts {
     /// The latest counts, which are owed even if the stream is cut.
     pub usage: Option<Usage>,
+    /// Whether the provider has begun to answer, and so will bill the request.
+    pub was_accepted: bool,
     pub order: BlockOrder,
     /// The provider's reason for refusing to go on, if it gave one.
     pub refusal: String,

@@ -70,7 +70,7 @@ impl SummaryWriter {
                 Ok(reply) => reply,
                 Err(error) => break error,
             };
-            let mut record = RequestRecord::new(message.created_at, exchange.model.name.clone(), Purpose::Summary);
+            let mut record = question.record(&exchange.model);
             let reason = message.finish.as_ref().map_or(FinishReason::Unknown, |finish| finish.reason);
             let Some(fault) = fault_of(message.text(), reason) else {
                 record.reply = Some(message.id.clone());
@@ -179,6 +179,10 @@ impl Question for SummaryQuestion<'_> {
             cache_lifetime: Lifetime::Short,
             extensions: self.writer.state.extensions_for_one_off(model),
         }
+    }
+
+    fn record(&self, model: &ResolvedModel) -> RequestRecord {
+        RequestRecord::new(self.writer.clock.now(), model.name.clone(), Purpose::Summary)
     }
 
     fn possible_reductions(&self, _: &ModelError, _: &ResolvedModel) -> Vec<Reduction> {

@@ -20,8 +20,10 @@ pub(super) fn explain(records: &[RequestRecord], models_without_cache: &[ModelRe
     let mut billed = Vec::new();
     for record in records {
         let mut request = BilledRequest { record: record.clone(), miss: None };
-        if record.purpose == Purpose::Step {
-            let last_reply = last_reply_of_agent.insert(&record.subagent, &record.reply);
+        // A failed attempt may be the one that missed, and then its retry finds the cache written.
+        let is_attempt_at_step = record.purpose == Purpose::FailedAttempt && record.follows.is_some();
+        if record.purpose == Purpose::Step || is_attempt_at_step {
+            let last_reply: Option<&Option<_>> = last_reply_of_agent.get(&record.subagent).copied();
             let follows_an_undo = last_reply.is_some_and(|reply| *reply != record.follows);
             if follows_an_undo && record.prefix_break.is_none() {
                 request.record.prefix_break = Some(PrefixBreak::Undo);
@@ -33,6 +35,7 @@ pub(super) fn explain(records: &[RequestRecord], models_without_cache: &[ModelRe
                 request.miss = miss_of(&request.record, earlier);
             }
             if let Some(reply) = &record.reply {
+                last_reply_of_agent.insert(&record.subagent, &record.reply);
                 step_of_reply.insert(reply, record);
             }
         }
@@ -52,6 +55,7 @@ fn miss_of(step: &RequestRecord, earlier: &RequestRecord) -> Option<Miss> {
     let cause = match step.prefix_break {
         Some(prefix_break) => MissCause::Break(prefix_break),
         None if earlier.cache_seconds.is_some_and(|lifetime| pause > lifetime) => MissCause::Expiry,
+        None if step.effort != earlier.effort || step.thinks != earlier.thinks => MissCause::ReasoningChange,
         None => MissCause::Unknown,
     };
     let was_cached = earlier_usage.cache_read > 0 || earlier_usage.cache_write > 0;

@@ -28,6 +28,8 @@ pub enum MissCause {
     Break(PrefixBreak),
     /// The pause before the request was longer than the cache's lifetime.
     Expiry,
+    /// The user changed how hard the model reasons.
+    ReasoningChange,
     /// Nothing that was sent had changed, so the cause is on the provider's side.
     Unknown,
 }

@@ -75,6 +75,15 @@ impl Statement<'_> {
             let text = "A dash marks a request whose provider reported no tokens. Its cost is not in the total.";
             self.add(LineKind::Sentence, text.to_owned());
         }
+        let is_counted = |request: &BilledRequest| request.record.usage.is_some_and(|usage| usage.prompt_tokens() > 0);
+        for Group { key, totals, .. } in
+            group_by(&bill.requests, |request| is_counted(request).then(|| request.record.model.to_string()))
+        {
+            if totals.cost == 0.0 {
+                let name = one_line(&key, MAX_MODEL_CHARS);
+                self.add(LineKind::Sentence, format!("{name} has no price for tokens, so its requests count as free."));
+            }
+        }
         for model in &bill.models_without_cache {
             let name = one_line(&model.to_string(), MAX_MODEL_CHARS);
             self.add(LineKind::Sentence, format!("{name} reports no cached tokens, so no misses are counted for it."));
@@ -189,6 +198,7 @@ fn describe(cause: MissCause) -> &'static str {
         MissCause::Break(PrefixBreak::Refusal) => "refused content was left out",
         MissCause::Break(PrefixBreak::Settings) => "the system prompt or the tools changed",
         MissCause::Expiry => "the cache expired in a pause",
+        MissCause::ReasoningChange => "the reasoning setting changed",
         MissCause::Unknown => "unknown, on the provider's side",
     }
 }

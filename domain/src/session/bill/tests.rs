@@ -151,3 +151,25 @@ fn a_long_session_is_summed_up_on_the_first_screen() {
     assert_eq!(lines[..start.len()], start);
     assert_eq!(lines.len(), 9 + 500 + 9);
 }
+
+#[test]
+fn an_attempt_that_was_cut_keeps_its_miss() {
+    let switch = RequestRecord { prefix_break: Some(PrefixBreak::ModelChange), ..step(2, 50_000, 0) };
+    let cut = RequestRecord { purpose: Purpose::FailedAttempt, reply: None, ..switch.clone() };
+    let retry = RequestRecord { usage: step(2, 50_000, 50_000).usage, ..switch };
+    let bill = Bill::new(0.0, &[step(1, 50_000, 10_000), cut, retry]);
+    let causes: Vec<_> = bill.requests.iter().map(|request| request.miss.map(|miss| miss.cause)).collect();
+    assert_eq!(causes, [None, Some(MissCause::Break(PrefixBreak::ModelChange)), None]);
+}
+
+#[test]
+fn a_change_of_effort_explains_a_miss() {
+    let harder = RequestRecord { effort: Some("high".into()), ..step(2, 50_000, 0) };
+    assert_eq!(last_request(&[step(1, 50_000, 10_000), harder]).miss.unwrap().cause, MissCause::ReasoningChange);
+}
+
+#[test]
+fn a_model_without_a_price_is_named() {
+    let bill = Bill::new(0.0, &[RequestRecord { cost: 0.0, ..step(1, 50_000, 0) }]);
+    assert!(statement(&bill).iter().any(|line| line.text.ends_with("so its requests count as free.")));
+}
