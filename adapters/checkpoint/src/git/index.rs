@@ -40,6 +40,26 @@ struct IndexEntry {
     bytes: u32,
 }
 
+/// What git may convert. Each list holds paths that are followed by a NUL.
+struct Attributes {
+    /// The paths with an attribute for a filter or for line endings.
+    any: Vec<u8>,
+    /// The paths with an attribute for a filter.
+    filtered: Vec<u8>,
+    /// Whether the line endings of every file may be converted.
+    has_autocrlf: bool,
+}
+
+impl Attributes {
+    fn read(git: &Git) -> Option<Self> {
+        let any = paths_with(git, &format!("{FILTERS} {LINE_ENDINGS}"))?;
+        let filtered = if any.is_empty() { Vec::new() } else { paths_with(git, FILTERS)? };
+        let has_autocrlf =
+            super::text(git, &["config", "--get", "core.autocrlf"]).is_some_and(|value| value != "false");
+        Some(Self { any, filtered, has_autocrlf })
+    }
+}
+
 /// One record in the output of `git ls-files --stage --debug`.
 struct Record<'a> {
     path: &'a [u8],
@@ -76,30 +96,43 @@ impl IndexFolder {
 /// Reads the index, leaving out each file that a filter or a conversion of line endings may have changed.
 fn unconverted_entries(git: &Git) -> Option<HashMap<Vec<u8>, IndexFolder>> {
     let written_at = FileStat::at(&Checkout::containing(&git.folder)?.git_dir.join("index"))?.modified_at;
-    let listing = super::output(git, &["ls-files", "-z", "--stage", "--debug"])?;
+    let (listing, attributes) =
+        both(|| super::output(git, &["ls-files", "-z", "--stage", "--debug"]), || Attributes::read(git))?;
+    let listing = listing?;
+    let attributes = attributes?;
+    let with_attributes: HashSet<_> = attributes.any.split_str("\0").collect();
+    let filtered: HashSet<_> = attributes.filtered.split_str("\0").collect();
+
     let mut records = parse(&listing);
     // A file that changed again within the tick in which the index was written would show the same times.
-    records.retain(|record| record.entry.changed_at < written_at - file_stat::CLOCK_TICK);
-
-    let with_attributes = paths_with(git, &format!("{FILTERS} {LINE_ENDINGS}"))?;
-    let with_attributes: HashSet<_> = with_attributes.split_str("\0").filter(|path| !path.is_empty()).collect();
-    if !with_attributes.is_empty() {
-        let filtered = paths_with(git, FILTERS)?;
-        let filtered: HashSet<_> = filtered.split_str("\0").collect();
-        records.retain(|record| !filtered.contains(record.path));
-    }
-    let has_autocrlf = super::text(git, &["config", "--get", "core.autocrlf"]).is_some_and(|value| value != "false");
+    records.retain(|record| {
+        record.entry.changed_at < written_at - file_stat::CLOCK_TICK && !filtered.contains(record.path)
+    });
     let (convertible, mut unconverted): (Vec<_>, Vec<_>) =
-        records.into_iter().partition(|record| has_autocrlf || with_attributes.contains(record.path));
+        records.into_iter().partition(|record| attributes.has_autocrlf || with_attributes.contains(record.path));
     if !convertible.is_empty() {
         let objects: Vec<_> = convertible.iter().map(|record| record.object).collect();
-        for (record, size) in convertible.into_iter().zip(objects::sizes(git, &objects)) {
+        let (first, second) = objects.split_at(objects.len() / 2);
+        let (first_sizes, second_sizes) = both(|| objects::sizes(git, first), || objects::sizes(git, second))?;
+        // Sizes are matched with records by their position, so an answer that was cut short cannot be used.
+        if first_sizes.len() != first.len() {
+            return None;
+        }
+        for (record, size) in convertible.into_iter().zip(first_sizes.into_iter().chain(second_sizes)) {
             if size == Some(record.entry.bytes as usize) {
                 unconverted.push(record);
             }
         }
     }
     Some(by_folder(unconverted))
+}
+
+/// Runs two queries at the same time. Returns `None` if no thread could do that.
+fn both<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> Option<(A, B)> {
+    std::thread::scope(|scope| {
+        let worker = std::thread::Builder::new().spawn_scoped(scope, second).ok()?;
+        Some((first(), worker.join().ok()?))
+    })
 }
 
 fn by_folder(records: Vec<Record<'_>>) -> HashMap<Vec<u8>, IndexFolder> {

@@ -1,8 +1,6 @@
 //! The second half of a scan, which makes sure that each file that it found can be restored.
 
 use std::collections::HashMap;
-use std::ffi::OsStr;
-use std::path::Path;
 use std::thread::JoinHandle;
 
 use crush_domain::project::checkpoint::{ContentId, Node, PathChange};
@@ -149,8 +147,10 @@ impl<'a> ContentReader<'a> {
     }
 }
 
-fn folder_of(file: &Finding) -> Option<&OsStr> {
-    file.path.parent().map(Path::as_os_str)
+/// The bytes of a file's path before its name. This is much quicker than `Path::parent`.
+fn folder_of(file: &Finding) -> &[u8] {
+    let path = file.path.as_os_str().as_encoded_bytes();
+    &path[..path.iter().rposition(|byte| std::path::is_separator(char::from(*byte))).unwrap_or(0)]
 }
 
 /// Completes the entries of those `files`, all in one folder, for which a blob of git's can stand in for a copy.
