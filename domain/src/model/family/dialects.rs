@@ -4,23 +4,6 @@ use super::{Family, Generation};
 use crate::model::Model;
 use crate::model::provider::Api;
 
-impl Family {
-    /// Whether the model takes penalties for repetition. Gemini refuses them from its fourth generation on.
-    pub fn takes_penalties(self) -> bool {
-        !matches!(self, Self::Gemini(generation) if generation >= Generation(4, 0))
-    }
-
-    /// Whether this is a Gemini model that takes a budget of tokens for its thinking, and no level.
-    pub fn takes_gemini_budget(self) -> bool {
-        matches!(self, Self::Gemini(generation) if generation < Generation(3, 0))
-    }
-
-    /// Whether this is a GLM model that always thinks, at one of the levels `low`, `high` and `max`.
-    pub fn is_glm_that_always_thinks(self) -> bool {
-        matches!(self, Self::Glm(generation) if generation >= Generation(5, 3))
-    }
-}
-
 fn mentions(id: &str, names: &[&str]) -> bool {
     let id = id.to_ascii_lowercase();
     names.iter().any(|name| id.contains(name))

@@ -5,7 +5,6 @@
 
 mod dialects;
 mod extensions;
-mod prompt_cache;
 mod relatives;
 mod rules;
 

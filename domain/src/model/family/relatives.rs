@@ -4,56 +4,10 @@ use std::cmp::Reverse;
 
 use super::{ClaudeLine, Family, Generation};
 use crate::model::Model;
-use crate::model::provider::Api;
 
 /// An id with one of these words names a special model, whose limits are not those of its generation.
 const SPECIAL_WORDS: [&str; 10] =
     ["audio", "chat", "embedding", "image", "live", "non", "realtime", "search", "transcribe", "tts"];
-
-impl Family {
-    /// The id in the catalog of the provider that makes this family.
-    pub fn maker(self) -> Option<&'static str> {
-        match self {
-            Self::Claude(..) => Some("anthropic"),
-            Self::Gpt(_) => Some("openai"),
-            Self::Gemini(_) => Some("gemini"),
-            Self::Glm(_) => Some("zai"),
-            Self::Grok(_) => Some("xai"),
-            Self::Unknown => None,
-        }
-    }
-
-    /// Whether anyone can run the models, so that their limits depend on the server.
-    pub fn has_open_weights(self) -> bool {
-        matches!(self, Self::Glm(_))
-    }
-
-    /// The API in which a gateway that passes requests on unchanged, such as OpenCode's, takes this family.
-    pub fn native_api(self) -> Api {
-        match self {
-            Self::Claude(..) => Api::Messages,
-            Self::Gpt(_) | Self::Grok(_) => Api::Responses,
-            Self::Gemini(_) => Api::Gemini,
-            Self::Glm(_) | Self::Unknown => Api::Chat,
-        }
-    }
-
-    /// Whether the maker refuses a reasoning effort beside tools over Chat Completions.
-    pub fn needs_responses_to_reason(self) -> bool {
-        self.is_gpt_since(Generation(5, 4))
-    }
-
-    /// The generation, if it is recent enough for one model to say something about the next.
-    fn recent_generation(self) -> Option<Generation> {
-        let (generation, first) = match self {
-            Self::Claude(_, generation) | Self::Grok(generation) => (generation, Generation(4, 0)),
-            Self::Gpt(generation) | Self::Glm(generation) => (generation, Generation(5, 0)),
-            Self::Gemini(generation) => (generation, Generation(3, 0)),
-            Self::Unknown => return None,
-        };
-        (generation >= first).then_some(generation)
-    }
-}
 
 /// The one of `models` that is most like the model `id`: itself, or else the newest that is not newer, and of the same
 /// line if there is one. A model never takes after a newer one, which may have features that it lacks.

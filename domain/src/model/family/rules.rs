@@ -1,7 +1,8 @@
-//! The rules that Claude and GPT models follow wherever they are served.
+//! The rules that follow from a family and a generation alone, wherever the model is served.
 
 use super::{ClaudeLine, Family, Generation};
 use crate::model::cache::CacheTerms;
+use crate::model::provider::Api;
 
 impl Family {
     /// Whether this is Claude of at least this generation.
@@ -58,6 +59,72 @@ impl Family {
             return Some(CacheTerms { short_seconds: 30 * 60, long_seconds: 12 * 60 * 60, long_write_factor: 2.5 });
         }
         None
+    }
+
+    /// Whether a repeated prefix should be read from a cache, whatever prices the model is listed with.
+    pub fn has_prompt_cache(self) -> bool {
+        match self {
+            Self::Gemini(generation) => generation >= Generation(2, 5),
+            _ => self.is_claude_since(Generation(4, 0)) || self.is_gpt_since(Generation(5, 0)),
+        }
+    }
+
+    /// Whether the model takes penalties for repetition. Gemini refuses them from its fourth generation on.
+    pub fn takes_penalties(self) -> bool {
+        !matches!(self, Self::Gemini(generation) if generation >= Generation(4, 0))
+    }
+
+    /// Whether this is a Gemini model that takes a budget of tokens for its thinking, and no level.
+    pub fn takes_gemini_budget(self) -> bool {
+        matches!(self, Self::Gemini(generation) if generation < Generation(3, 0))
+    }
+
+    /// Whether this is a GLM model that always thinks, at one of the levels `low`, `high` and `max`.
+    pub fn is_glm_that_always_thinks(self) -> bool {
+        matches!(self, Self::Glm(generation) if generation >= Generation(5, 3))
+    }
+
+    /// The id in the catalog of the provider that makes this family.
+    pub fn maker(self) -> Option<&'static str> {
+        match self {
+            Self::Claude(..) => Some("anthropic"),
+            Self::Gpt(_) => Some("openai"),
+            Self::Gemini(_) => Some("gemini"),
+            Self::Glm(_) => Some("zai"),
+            Self::Grok(_) => Some("xai"),
+            Self::Unknown => None,
+        }
+    }
+
+    /// Whether anyone can run the models, so that their limits depend on the server.
+    pub fn has_open_weights(self) -> bool {
+        matches!(self, Self::Glm(_))
+    }
+
+    /// The API in which a gateway that passes requests on unchanged, such as OpenCode's, takes this family.
+    pub fn native_api(self) -> Api {
+        match self {
+            Self::Claude(..) => Api::Messages,
+            Self::Gpt(_) | Self::Grok(_) => Api::Responses,
+            Self::Gemini(_) => Api::Gemini,
+            Self::Glm(_) | Self::Unknown => Api::Chat,
+        }
+    }
+
+    /// Whether the maker refuses a reasoning effort beside tools over Chat Completions.
+    pub fn needs_responses_to_reason(self) -> bool {
+        self.is_gpt_since(Generation(5, 4))
+    }
+
+    /// The generation, if it is recent enough for one model to say something about the next.
+    pub(super) fn recent_generation(self) -> Option<Generation> {
+        let (generation, first) = match self {
+            Self::Claude(_, generation) | Self::Grok(generation) => (generation, Generation(4, 0)),
+            Self::Gpt(generation) | Self::Glm(generation) => (generation, Generation(5, 0)),
+            Self::Gemini(generation) => (generation, Generation(3, 0)),
+            Self::Unknown => return None,
+        };
+        (generation >= first).then_some(generation)
     }
 }
 
