@@ -8,6 +8,7 @@
 mod contents;
 mod findings;
 mod listing;
+mod nested_git;
 mod scan;
 #[cfg_attr(not(target_os = "linux"), path = "no_watcher.rs")]
 mod watcher;

@@ -11,16 +11,14 @@ use crush_walk::{Rules, Visibility};
 use super::contents::ContentReader;
 use super::findings::{Change, Finding, ScanOptions};
 use super::listing::{self, Listing, Lookahead, Request, RescanPolicy};
+use super::nested_git::is_small_git_dir;
 use super::{Folder, Tree, is_folder};
 use crate::database::SharedDatabase;
-use crate::disk::{self, MAX_SCANNED_BYTES};
+use crate::disk;
 use crate::entry::{self, Backup, Entry, Tracking};
 use crate::error::Error;
 use crate::file_stat::{self, FileStat, Time};
 
-/// The limits for a nested repository's `.git` folder. A larger one is not copied.
-const MAX_GIT_DIR_ENTRIES: usize = 2000;
-const MAX_GIT_DIR_BYTES: u64 = MAX_SCANNED_BYTES;
 const FOLDERS_AT_ONCE: usize = 1024;
 
 /// Stands for the content of a folder that has never been listed. No file can have this name.
@@ -390,24 +388,4 @@ impl Scan<'_> {
             !matches!(listing::list(&Request { path, folder, is_forced: false }, self.rescan), Listing::Unchanged)
         })
     }
-}
-
-/// Whether a nested repository's `.git` folder is small enough to copy.
-fn is_small_git_dir(git_dir: &Path) -> bool {
-    let mut due = vec![git_dir.to_owned()];
-    let mut entries = 0;
-    let mut bytes = 0;
-    while let Some(path) = due.pop() {
-        let Some(stat) = FileStat::at(&path) else { continue };
-        if stat.is_folder() {
-            due.extend(disk::names(&path).into_iter().flatten().map(|name| path.join(name)));
-        } else {
-            bytes += stat.bytes;
-        }
-        entries += 1;
-        if entries > MAX_GIT_DIR_ENTRIES || bytes > MAX_GIT_DIR_BYTES {
-            return false;
-        }
-    }
-    true
 }
