@@ -1,7 +1,7 @@
 """Brings the built-in catalog up to date from the newest releases of pi-ai and LiteLLM.
 
 It needs `npm` and `pip`. It changes the files in place and keeps what neither package knows, so run it, read the diff
-and commit. The default models are chosen by hand in providers.json, and the script fails if one of them is gone.
+and commit. The default models are set in providers.json, and the script fails if one of them is gone.
 """
 
 import json
