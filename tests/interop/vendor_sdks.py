@@ -41,6 +41,10 @@ def check(path: str, body: dict[str, Any], has_betas: bool) -> None:
             gemini.Tool.model_validate_json(json.dumps(tool))
         gemini.GenerationConfig.model_validate(body["generationConfig"])
     elif path.endswith("/chat/completions"):
+        for message in body["messages"]:
+            # OpenAI's types lack this key. Compatible servers send their reasoning in it, and want it back.
+            if message["role"] == "assistant" and isinstance(message.get("reasoning_content"), str):
+                del message["reasoning_content"]
         validator(chat.CompletionCreateParamsStreaming).validate(body)
     elif path.endswith("/responses"):
         validator(responses.ResponseCreateParamsStreaming).validate(body)
