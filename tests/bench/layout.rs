@@ -88,7 +88,7 @@ fn trace(session: fn(&Machine)) -> BTreeSet<String> {
     let text: String =
         traces.read_dir().unwrap().map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
     let names: BTreeSet<_> = text.lines().filter_map(pattern).collect();
-    assert!(!names.is_empty(), "build it with CARGO_PROFILE_RELEASE_STRIP=false");
+    assert!(!names.is_empty(), "build it with CARGO_PROFILE_DIST_STRIP=false");
     names
 }
 
