@@ -74,14 +74,21 @@ fn union(alternatives: &[Value]) -> Value {
         }
     }
     let mut union = json!({"properties": properties});
-    let is_always_required =
-        |name: &&Value| alternatives.iter().all(|alternative| items(&alternative["required"]).any(|it| it == *name));
-    let first_required = alternatives.iter().take(1).flat_map(|first| items(&first["required"]));
-    let required: Vec<_> = first_required.filter(is_always_required).collect();
+    let required = required_by_all(alternatives);
     if !required.is_empty() {
         union["required"] = json!(required);
     }
     union
+}
+
+/// Returns the names that every alternative requires, in the order of the first.
+fn required_by_all(alternatives: &[Value]) -> Vec<&Value> {
+    let Some((first, others)) = alternatives.split_first() else { return Vec::new() };
+    let mut names: Vec<_> = items(&first["required"]).collect();
+    for other in others {
+        names.retain(|&name| items(&other["required"]).any(|required| required == name));
+    }
+    names
 }
 
 /// Returns a schema that allows what any of the alternatives allows for one property.
