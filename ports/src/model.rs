@@ -11,7 +11,7 @@ use crush_domain::model::provider::{Api, Endpoint};
 pub use crush_domain::model::retry::ErrorKind;
 use crush_domain::model::{GenerationParams, Model};
 use crush_domain::session::message::{Delta, FinishReason, ReasoningSignature, ToolCall};
-use crush_domain::session::sent::ToolDefinition;
+use crush_domain::session::sent::{Block, BlockOrder, ToolDefinition};
 use futures_util::stream::BoxStream;
 
 /// Sends requests to providers. Each call makes a single request: the caller handles retries and timeouts, and cancels
@@ -86,6 +86,19 @@ pub enum ModelEvent {
     Alive,
     /// The reply is complete. `usage` is `None` if the provider reported none.
     Finished { reason: FinishReason, usage: Option<Usage> },
+}
+
+impl ModelEvent {
+    /// Notes this event's place among the reply's blocks, so that they can be sent back in the same order.
+    pub fn record_in(&self, order: &mut BlockOrder) {
+        match self {
+            Self::Delta(Delta::Text(text)) => order.add_text(text.len()),
+            Self::TextStarted(phase) => order.add(Block::Text { bytes: 0, phase: phase.clone() }),
+            Self::ReasoningSignature(_) => order.add(Block::Reasoning),
+            Self::CallStarted(_) => order.add(Block::Call),
+            _ => {}
+        }
+    }
 }
 
 /// Why a request failed. Its `kind` decides whether it is retried.

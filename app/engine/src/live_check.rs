@@ -10,8 +10,8 @@ use crush_domain::model::cost::{self, Usage};
 use crush_domain::model::family::Extensions;
 use crush_domain::model::{GenerationParams, ModelRef, Slot};
 use crush_domain::session::SessionId;
-use crush_domain::session::message::{Delta, Finish, FinishReason, Message, MessageId, Role};
-use crush_domain::session::sent::{Block, BlockOrder, Sent};
+use crush_domain::session::message::{Finish, FinishReason, Message, MessageId, Role};
+use crush_domain::session::sent::{BlockOrder, Sent};
 use crush_ports::clock::Clock;
 use crush_ports::config::{CredentialStore, ModelCatalog, SettingsStore};
 use crush_ports::model::{ErrorKind, ModelError, ModelEvent, ModelProvider, ModelRequest};
@@ -147,23 +147,14 @@ impl Incoming {
     /// Adds an event. Returns why the reply has ended, if this event ends it.
     fn add(&mut self, event: ModelEvent) -> Option<FinishReason> {
         let now = self.message.created_at;
+        event.record_in(&mut self.order);
         match event {
-            ModelEvent::Delta(delta) => {
-                if let Delta::Text(text) = &delta {
-                    self.order.add_text(text.len());
-                }
-                self.message.append(&delta, now);
-            }
-            ModelEvent::TextStarted(phase) => self.order.add(Block::Text { bytes: 0, phase }),
-            ModelEvent::ReasoningSignature(signature) => {
-                self.order.add(Block::Reasoning);
-                self.message.sign_reasoning(signature, now);
-            }
-            ModelEvent::CallStarted(_) => self.order.add(Block::Call),
+            ModelEvent::Delta(delta) => self.message.append(&delta, now),
+            ModelEvent::ReasoningSignature(signature) => self.message.sign_reasoning(signature, now),
             ModelEvent::Call(call) => self.message.add_call(call, new_id),
             ModelEvent::Notice(text) | ModelEvent::Refusal(text) => self.notices.push(text),
             ModelEvent::Usage(so_far) => self.usage = Some(so_far),
-            ModelEvent::Alive => {}
+            ModelEvent::TextStarted(_) | ModelEvent::CallStarted(_) | ModelEvent::Alive => {}
             ModelEvent::Finished { reason, usage } => {
                 self.usage = usage.or(self.usage);
                 return Some(reason);

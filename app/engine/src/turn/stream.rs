@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use crush_domain::model::cost::Usage;
 use crush_domain::model::retry::ErrorKind;
-use crush_domain::session::message::{Delta, FinishReason};
-use crush_domain::session::sent::{Block, BlockOrder};
+use crush_domain::session::message::FinishReason;
+use crush_domain::session::sent::BlockOrder;
 use crush_ports::model::{ModelError, ModelEvent, ModelProvider, ModelRequest, ModelStream};
 use crush_ports::protocol::Activity;
 use futures_util::StreamExt;
@@ -71,28 +71,21 @@ impl ReplyStream {
                 Err(_) => return Err(stalled(idle_timeout)),
             };
             last_event_at = Instant::now();
+            event.record_in(&mut facts.order);
             match event {
                 ModelEvent::Delta(delta) => {
-                    if let Delta::Text(text) = &delta {
-                        facts.order.add_text(text.len());
-                    }
                     draft.append(delta);
                     unsaved_since.get_or_insert(last_event_at);
                 }
-                ModelEvent::TextStarted(phase) => facts.order.add(Block::Text { bytes: 0, phase }),
-                ModelEvent::ReasoningSignature(signature) => {
-                    facts.order.add(Block::Reasoning);
-                    draft.sign_reasoning(signature);
-                }
+                ModelEvent::ReasoningSignature(signature) => draft.sign_reasoning(signature),
                 ModelEvent::CallStarted(tool) => {
-                    facts.order.add(Block::Call);
                     self.state.session().set_activity(Activity::WritingCall { tool });
                 }
                 ModelEvent::Refusal(reason) => facts.refusal = reason,
                 ModelEvent::Call(call) => draft.add_call(call),
                 ModelEvent::Notice(text) => self.show_once(text),
                 ModelEvent::Usage(so_far) => facts.usage = Some(so_far),
-                ModelEvent::Alive => {}
+                ModelEvent::TextStarted(_) | ModelEvent::Alive => {}
                 ModelEvent::Finished { reason, usage: total } => {
                     facts.usage = total.or(facts.usage);
                     return Ok(reason);
