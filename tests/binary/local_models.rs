@@ -109,6 +109,19 @@ fn cached_model_details_survive_a_failing_server() {
 }
 
 #[test]
+fn an_ollama_with_the_generic_type_has_its_window_checked_too() {
+    let machine = Machine::new(vec![Reply::text("Hi")]);
+    let models = json!([{"id": "m", "context_window": 131_072}]);
+    let ollama = json!({"type": "openai-compat", "base_url": machine.model.origin() + "/v1", "models": models});
+    machine.configure(json!({"providers": {"ollama": ollama}}));
+    machine.model.route("/api/ps", [Reply::json(json!({"models": [{"name": "m", "context_length": 8192}]}))]);
+    machine.write("AGENTS.md", "Keep every line short.\n".repeat(2000));
+    machine.crush(&["run", "-m", "ollama/m", "Hi"]).exits(0).says("8192 tokens");
+    let requests = machine.model.requests();
+    assert!(requests.len() == 1 && requests[0].bytes / 4 < 8192, "{} bytes", requests[0].bytes);
+}
+
+#[test]
 fn no_request_passes_the_window_that_ollama_really_runs_with() {
     let machine = local_machine("ollama", vec![Reply::text("Hi")]);
     machine.model.route("/api/show", [Reply::json(json!({"model_info": {"llama.context_length": 131_072}}))]);

@@ -58,12 +58,12 @@ fn ollamas_model_is_discovered_and_answers_without_the_tools_that_it_refuses() {
 fn ollama_never_gets_a_prompt_that_it_would_cut() {
     let machine = Machine::new(Vec::new());
     let server = start(&machine, "4096", TEMPLATE_WITH_TOOLS);
-    let configure = |kind| {
+    let configure = |name: &str, kind| {
         let model = json!({"id": "smol", "context_window": 8192, "default_max_tokens": 12});
         let provider = json!({"type": kind, "base_url": server.url(), "models": [model]});
-        machine.configure(json!({"providers": {"ollama": provider}}));
+        machine.configure(json!({"providers": {name: provider}}));
     };
-    configure("ollama");
+    configure("ollama", "ollama");
     // Each digit is a token, so this text is four times as long as its size suggests.
     let digits = |count: usize| "1234567890".repeat(count / 10);
 
@@ -84,11 +84,11 @@ fn ollama_never_gets_a_prompt_that_it_would_cut() {
     machine.crush(&["run", "--continue", "-m", "smol", "Say it again."]).says("Summarising");
     assert!(!has_cut_a_prompt(&machine));
 
-    // Under another type nothing is checked, which shows that the log does tell of a cut.
-    configure("openai-compat");
+    // Under another name and type nothing is checked, which shows that the log does tell of a cut.
+    configure("plain", "openai-compat");
     machine.model.push(Reply::text(digits(4200)));
     machine.crush(&["run", "-m", "one", "Count."]).exits(0);
-    let mut unchecked = machine.spawn(&["run", "--continue", "-m", "smol", "Say hello."]);
+    let mut unchecked = machine.spawn(&["run", "--continue", "-m", "plain/smol", "Say hello."]);
     let was_cut = crate::kit::eventually(|| has_cut_a_prompt(&machine));
     unchecked.kill().unwrap();
     unchecked.wait().unwrap();

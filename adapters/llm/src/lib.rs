@@ -32,7 +32,7 @@ mod transport;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use crush_domain::model::provider::{Api, Endpoint, ProviderType};
+use crush_domain::model::provider::{Api, Endpoint};
 use crush_net::Http;
 use crush_ports::model::{ErrorKind, ModelError, ModelEvent, ModelProvider, ModelRequest, ModelStream};
 use futures_util::StreamExt;
@@ -72,7 +72,8 @@ impl HttpModels {
         target::add_model_headers(&mut headers, request)?;
         let url = target::model_url(request.endpoint, request.api(), &path)?;
         let http = self.http_for(request.endpoint);
-        if request.endpoint.kind == ProviderType::Ollama
+        if request.endpoint.is_ollama()
+            && request.api() == Api::Chat
             && let Some(window) = ollama::check_window(http, request, &body).await?
         {
             decoder = Box::new(WindowGuard { decoder, window });

@@ -162,6 +162,18 @@ impl Endpoint {
         }
     }
 
+    /// Whether the server is Ollama. Many configs give it a generic type, so its name and its usual port count too.
+    pub fn is_ollama(&self) -> bool {
+        match self.kind {
+            ProviderType::Ollama => true,
+            ProviderType::OpenaiCompat | ProviderType::Openai => {
+                let has_usual_port = self.base_url.split('/').nth(2).is_some_and(|host| host.ends_with(":11434"));
+                has_usual_port || self.provider.eq_ignore_ascii_case("ollama")
+            }
+            _ => false,
+        }
+    }
+
     /// The protocol in which `model` is asked.
     pub fn api(&self, model: &str) -> Api {
         if let Some(api) = self.model_apis.get(model).copied().or(self.default_api) {
@@ -212,6 +224,19 @@ fn is_in_family(id: &str, family: &str) -> bool {
 mod tests {
     use super::ProviderType::*;
     use super::*;
+
+    #[test]
+    fn ollama_is_known_by_its_type_its_name_or_its_port() {
+        for (provider, kind, base_url, is_ollama) in [
+            ("local", Ollama, "http://box/v1", true),
+            ("Ollama", OpenaiCompat, "http://box/v1", true),
+            ("local", OpenaiCompat, "http://box:11434/v1/", true),
+            ("local", OpenaiCompat, "http://box:8080/v1", false),
+            ("ollama", Anthropic, "http://box:11434", false),
+        ] {
+            assert_eq!(Endpoint::new(provider, kind, base_url).is_ollama(), is_ollama, "{provider} at {base_url}");
+        }
+    }
 
     #[test]
     fn the_type_and_the_model_decide_the_api() {

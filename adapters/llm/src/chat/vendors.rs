@@ -176,7 +176,7 @@ pub(super) fn reasoning_field(request: &ModelRequest<'_>) -> ReasoningField {
         return ReasoningField::ReasoningDetails;
     }
     // Ollama ignores every other field.
-    if request.endpoint.kind == ProviderType::Ollama {
+    if request.endpoint.is_ollama() {
         return ReasoningField::Reasoning;
     }
     let model_insists = request.model.can_reason && family::insists_on_earlier_reasoning(&request.model.id);
