@@ -11,6 +11,7 @@ pub mod config;
 pub mod desktop;
 pub mod extensions;
 pub mod files;
+pub mod git;
 pub mod hooks;
 pub mod hosting;
 pub mod jobs;

@@ -221,8 +221,10 @@ impl<T: Into<String>> From<T> for ToolError {
     }
 }
 
+/// An error that starts with these words is followed by how to call the tool.
+pub const INVALID_ARGUMENTS: &str = "Invalid arguments";
+
 /// Parses a call's arguments. The error names the argument that is wrong.
 pub fn arguments<T: DeserializeOwned>(input: Value) -> Result<T, ToolError> {
-    serde_path_to_error::deserialize(input)
-        .map_err(|error| ToolError(format!("Invalid arguments: {error}. Correct them and call again.")))
+    serde_path_to_error::deserialize(input).map_err(|error| ToolError(format!("{INVALID_ARGUMENTS}: {error}.")))
 }

@@ -144,7 +144,7 @@ fn files_and_images_are_sent_and_the_system_prompt_is_replaced_or_extended() {
         |index: usize| machine.model.requests()[index].body["messages"][0]["content"].as_str().unwrap().to_owned();
     let extended = system_prompt(0);
     let replaced = system_prompt(1);
-    assert!(extended.contains("\n\nBe terse.\n") && replaced.starts_with("You are a poet."), "{extended}\n{replaced}");
+    assert!(extended.ends_with("\n\nBe terse.") && replaced.starts_with("You are a poet."), "{extended}\n{replaced}");
     assert!(!replaced.contains(extended.lines().next().unwrap()));
 }
 

@@ -55,3 +55,23 @@ fn a_sub_agent_shows_its_steps_asks_the_user_and_can_be_cancelled() {
     terminal.press("\x1b").press_after_a_pause("\x1b");
     assert!(eventually(|| machine.model.hang_ups() == 1));
 }
+
+#[test]
+fn the_general_sub_agent_edits_and_runs_commands_under_its_parents_rules() {
+    let task = Reply::call("agent", json!({"prompt": "Tidy up", "subagent_type": "general-purpose"}));
+    let work = Reply::call("write", json!({"file_path": "a", "content": "new"}))
+        .and_call("bash", json!({"command": "cp a b"}))
+        .and_call("bash", json!({"command": "rm kept"}))
+        .and_call("agent", json!({"prompt": "Do it for me"}));
+    let machine = new_machine(vec![task, work, Reply::text("Tidied."), Reply::text("Done.")]);
+    machine.write("kept", "kept");
+    machine.write("AGENTS.md", "Use tabs.");
+    machine.crush(&["run", "-y", "--deny", "bash(rm *)", "go"]).exits(0);
+    assert_eq!([machine.read("b"), machine.read("kept")], ["new", "kept"]);
+    assert_eq!(machine.results(), ["Tidied."]);
+    let last_step = &machine.model.requests()[2].raw_body;
+    assert!(last_step.contains("Use tabs.") && last_step.contains("There is no tool \\\"agent\\\""));
+
+    machine.crush(&["session", "undo"]).exits(0);
+    assert!(!machine.project.join("a").exists() && !machine.project.join("b").exists());
+}

@@ -176,3 +176,16 @@ fn a_download_is_decompressed_unless_the_archive_itself_is_wanted() {
     assert!(download("cut.html").contains("cannot be decompressed"));
     assert!(!machine.project.join("cut.html").exists());
 }
+
+#[test]
+fn the_main_agent_searches_the_web_once_that_is_allowed() {
+    let search = || Reply::call("WebSearch", json!({"query": "hours"}));
+    let mut machine = Machine::new(vec![search(), Reply::text("Refused."), search(), Reply::text("Late.")]);
+    machine.set("CRUSH_SEARCH_URL", format!("{}/lite", machine.model.origin()));
+    machine.model.route("/lite", [page("<a class='result-link' href='https://cafe.invalid/'>Café</a>")]);
+    machine.crush(&["run", "go"]);
+    assert!(machine.model.routed("/lite").is_empty());
+    assert!(machine.model.requests()[0].raw_body.contains("web_search"));
+    machine.crush(&["run", "--allow", "web_search", "go"]).exits(0);
+    assert_eq!(machine.results(), ["Café\nhttps://cafe.invalid/"]);
+}

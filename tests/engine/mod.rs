@@ -128,6 +128,15 @@ impl crush_ports::worktrees::Worktrees for NoWorktrees {
     }
 }
 
+struct NoGit;
+
+#[async_trait]
+impl crush_ports::git::GitStatusSource for NoGit {
+    async fn git_status(&self, _: Arc<Settings>) -> crush_domain::context::git_status::GitStatus {
+        Default::default()
+    }
+}
+
 struct StoppedClock;
 
 impl Clock for StoppedClock {
@@ -305,6 +314,7 @@ impl Setup {
             models: script.clone(),
             tools,
             clock: Arc::new(StoppedClock),
+            git: Arc::new(NoGit),
             worktrees: Arc::new(NoWorktrees),
         };
         let workspace = Workspace::new(services, Mode::default());

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use crush_domain::failure::Failure;
 
 /// Git sets these inside a hook. If they were passed on, the command would act on another checkout.
-const HOOK_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
+pub(crate) const HOOK_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
 
 /// Runs git in `folder` and returns its output without trailing white space. This function blocks.
 pub(crate) fn git(folder: &Path, arguments: &[&str]) -> Result<String, Failure> {

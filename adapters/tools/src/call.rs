@@ -13,7 +13,6 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::arguments::repair;
 use crate::paths;
 
 /// The arguments of a tool that touches one path. [`path_tool`] turns such a type into a [`Tool`].
@@ -71,8 +70,7 @@ impl<C: PathCall> Tool for PathTool<C> {
         self.spec.clone()
     }
 
-    fn plan(&self, mut input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
-        repair(&mut input, &self.spec.parameters);
+    fn plan(&self, input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
         let call: C = arguments(input)?;
         if let Some(output) = call.built_in(context) {
             return Ok(Box::new(AnsweredCall(output?)));

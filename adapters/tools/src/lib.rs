@@ -3,7 +3,6 @@
 //! They declare what they will touch and never decide whether they may. They know nothing of
 //! models, storage or front ends, and never read the process's environment or working directory.
 
-mod arguments;
 mod call;
 mod code;
 mod disk;

@@ -16,7 +16,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::arguments::repair;
 use crate::call;
 
 const DEFAULT_LINES: usize = 50;
@@ -45,8 +44,7 @@ impl Tool for Logs {
         call::spec::<Request>("crush_logs", "read", "The end of Crush's own log.")
     }
 
-    fn plan(&self, mut input: Value, _: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
-        repair(&mut input, &self.spec().parameters);
+    fn plan(&self, input: Value, _: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
         Ok(Box::new(arguments::<Request>(input)?))
     }
 }

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use crush_ports::tool::Tool;
 
-/// Returns all of the web tools. `web_fetch` and `web_search` are for a browsing sub-agent.
+/// Returns all of the web tools. `web_fetch` is for a browsing sub-agent.
 pub fn tools() -> Vec<Arc<dyn Tool>> {
     vec![
         Arc::new(download::Download),

@@ -64,7 +64,7 @@ impl Tool for WebSearch {
     fn spec(&self) -> ToolSpec {
         ToolSpec {
             name: "web_search".into(),
-            description: "Search the web.".into(),
+            description: "Search the web. Gives the title, address and an excerpt of each page that is found.".into(),
             parameters: parameters_of::<Arguments>(),
             action: "fetch",
             read_only: true,

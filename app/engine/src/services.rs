@@ -8,6 +8,7 @@ use crush_ports::code::CodeIntel;
 use crush_ports::config::{ContextFiles, CredentialStore, ModelCatalog, SettingsStore, TrustStore};
 use crush_ports::extensions::Extensions;
 use crush_ports::files::ProjectFiles;
+use crush_ports::git::GitStatusSource;
 use crush_ports::hooks::HookRunner;
 use crush_ports::jobs::Jobs;
 use crush_ports::mcp::McpServers;
@@ -36,5 +37,6 @@ pub struct Services {
     pub models: Arc<dyn ModelProvider>,
     pub tools: Vec<Arc<dyn Tool>>,
     pub clock: Arc<dyn Clock>,
+    pub git: Arc<dyn GitStatusSource>,
     pub worktrees: Arc<dyn Worktrees>,
 }

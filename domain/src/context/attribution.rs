@@ -45,7 +45,7 @@ impl Attribution {
         if requests.is_empty() {
             return String::new();
         }
-        format!("\n\n# Attribution{requests}")
+        format!("\n# Attribution{requests}\n")
     }
 
     fn trailer(self, model_id: &str) -> Option<String> {

@@ -4,6 +4,7 @@
 pub mod attribution;
 pub mod caching;
 pub mod compaction;
+pub mod git_status;
 pub mod history;
 pub mod init;
 pub mod prefix;

@@ -1,8 +1,7 @@
 //! The system prompt, which tells the model how to behave and where it is working.
 //!
-//! Providers cache a request's start, so the parts that never change come first and nothing that
-//! changes during work, such as git status, is included. The prompt is made of named sections, so that a change to one
-//! can be told later without repeating the others.
+//! Providers cache a request's start, so the less often a part changes, the earlier it comes. The prompt is made of named
+//! sections, so that a change to one can be told later without repeating the others.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -43,15 +42,29 @@ pub struct PromptOverrides {
 }
 
 impl PromptOverrides {
-    /// The sections of the whole system prompt: the base instructions, then `middle`, then the additions.
-    pub fn frame(&self, middle: Vec<Section>) -> Vec<Section> {
-        let base = self.replacement.as_deref().unwrap_or(BASE_INSTRUCTIONS).trim_end();
-        let mut sections = vec![general_instructions(base)];
-        sections.extend(middle);
-        let additions: String = self.additions.iter().map(|addition| format!("\n\n{}", addition.trim())).collect();
-        sections.push(Section::new("the user's additions to your instructions", additions));
-        sections
+    /// The section that the main agent's prompt starts with.
+    pub fn base(&self) -> Section {
+        general_instructions(self.replacement.as_deref().unwrap_or(BASE_INSTRUCTIONS).trim_end())
     }
+
+    /// The section that follows all other instructions.
+    pub fn added(&self) -> Section {
+        let additions: String = self.additions.iter().map(|addition| format!("\n\n{}", addition.trim())).collect();
+        Section::new("the user's additions to your instructions", additions)
+    }
+}
+
+/// The section that says what Crush does around the model, and whether anybody is there.
+pub fn circumstances(compacts_context: bool, ends_with_turn: bool) -> Section {
+    let mut text = String::new();
+    if compacts_context {
+        text += "\nYour context is compacted for you when it fills, so never cut work short to save it.\n";
+    }
+    if ends_with_turn {
+        text += "Nobody can answer you in this run: decide for yourself, and say what you assumed. Jobs stop when you \
+            finish, so wait for those that you need.\n";
+    }
+    Section::new("how this session runs", text)
 }
 
 /// The section that every system prompt starts with.
@@ -127,17 +140,9 @@ mod tests {
     use crate::settings::Settings;
 
     #[test]
-    fn stable_parts_come_first() {
+    fn a_context_file_is_quoted_with_its_path() {
         let context = [ContextFile { path: "/app/A\"B.md".into(), content: "Use tabs.\n".into() }];
-        let settings = Settings::new("/app");
-        let mut middle = project(settings.for_prompt(), &context, Window(0));
-        middle.extend(environment(settings.for_prompt(), "2030-01-02"));
-        let prompt: String = PromptOverrides::default().frame(middle).into_iter().map(|section| section.text).collect();
-        let rest = prompt.strip_prefix(BASE_INSTRUCTIONS).unwrap();
-        let (instructions, environment) = rest.split_once("# Environment\n").unwrap();
-        assert!(instructions.contains("<file path=\"/app/A&quot;B.md\">\nUse tabs.\n</file>"));
-        assert!(
-            environment.starts_with("Workspace: /app (not a git repository)") && environment.ends_with("2030-01-02")
-        );
+        let sections = project(Settings::new("/app").for_prompt(), &context, Window(0));
+        assert_eq!(sections.last().unwrap().text, "<file path=\"/app/A&quot;B.md\">\nUse tabs.\n</file>\n");
     }
 }

@@ -13,8 +13,8 @@ const MAX_NAME_CHARS: usize = 64;
 const MAX_DESCRIPTION_CHARS: usize = 1024;
 
 /// Claude Code's tools, in lower case, for which a sub-agent has no counterpart here. Naming one causes no warning.
-const IGNORED_TOOLS: [&str; 8] =
-    ["agent", "askuserquestion", "exitplanmode", "notebookedit", "notebookread", "skill", "task", "websearch"];
+const IGNORED_TOOLS: [&str; 7] =
+    ["agent", "askuserquestion", "exitplanmode", "notebookedit", "notebookread", "skill", "task"];
 
 /// The keys at the top of an agent's file.
 #[derive(Debug, Default, Deserialize)]
@@ -168,7 +168,7 @@ mod tests {
     #[test]
     fn claude_codes_tool_names_become_ours() {
         let (agent, warnings) = read(json!({"tools": "Read, GREP,WebSearch, mcp__git, mcp__db__query, Bash(git *)"}));
-        assert_eq!(agent.tools.unwrap(), ["view", "grep", "mcp_git_*", "mcp_db_query"]);
+        assert_eq!(agent.tools.unwrap(), ["view", "grep", "web_search", "mcp_git_*", "mcp_db_query"]);
         assert_eq!(warnings, ["it names \"Bash(git *)\", which is no tool and is left out"]);
         let (agent, _) = read(json!({"tools": ["*"], "disallowedTools": ["Write", "Bash(rm *)"]}));
         assert_eq!(agent.tools, None);

@@ -2,7 +2,7 @@
 //! calls for display.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::extension::agent_definition::AgentDefinition;
 use crate::model::Slot;
@@ -12,6 +12,10 @@ use crate::text;
 use crate::tool::builtin::{self, Subagent};
 use crate::tool::edit::patch;
 
+/// The name of the built-in sub-agent that only searches and reads.
+pub const EXPLORER: &str = "explore";
+/// The name of the built-in sub-agent that has its parent's tools.
+pub const GENERAL: &str = "general-purpose";
 /// The most calls of one sub-agent that are shown.
 const MAX_STEPS: usize = 200;
 /// The end of every sub-agent's instructions.
@@ -27,7 +31,9 @@ pub struct SubagentSpec {
     /// The tools that it may not use, even if `tools` names them.
     withheld: Vec<String>,
     pub slot: Slot,
-    /// The definition, if the user wrote this sub-agent. Such a one is told about the project as its parent is.
+    /// Whether it is given the project's instructions and skills, as its parent is.
+    pub knows_project: bool,
+    /// The definition, if the user wrote this sub-agent.
     pub definition: Option<AgentDefinition>,
     /// What the user has allowed by approving the call that started the sub-agent.
     pub grants: Vec<Rule>,
@@ -41,6 +47,27 @@ impl SubagentSpec {
         Self::built_in(task, Subagent::Explorer)
     }
 
+    /// Returns the built-in sub-agent for any task.
+    pub fn general() -> Self {
+        Self::with_parents_tools(
+            "You carry out one task for another agent, in its workspace. Read the code involved first, follow its \
+             conventions, and run the checks that bear on your change. Other agents may be at work too, so change \
+             only what your task needs. Nobody can answer your questions, and you must not end while a command \
+             that you need is running. Do not commit, push or delete data unless the task says so. If a call is \
+             refused, do not seek another way to the same effect. Report which files you changed and what you ran.",
+        )
+    }
+
+    /// Returns the sub-agent of this name, which is in lower case. One of the user's outranks a built-in one.
+    pub fn named(name: &str, definitions: &[AgentDefinition]) -> Option<Self> {
+        match definitions.iter().find(|definition| definition.name == name) {
+            Some(definition) => Some(Self::of(definition)),
+            None if name.is_empty() || name == EXPLORER => Some(Self::exploring()),
+            None if name == GENERAL => Some(Self::general()),
+            None => None,
+        }
+    }
+
     /// Returns the built-in sub-agent that reads the web.
     pub fn browsing(grants: Vec<Rule>) -> Self {
         let task = "You answer another agent's question from the web. Read the pages that matter, and follow a \
@@ -52,22 +79,36 @@ impl SubagentSpec {
         let instructions = format!("{task} {REPORTING}");
         let usable = builtin::TOOLS.iter().filter(|tool| tool.used_by.contains(&kind));
         let tools = Some(usable.map(|tool| tool.name.to_owned()).collect());
-        Self { instructions, tools, withheld: Vec::new(), slot: Slot::Large, definition: None, grants: Vec::new() }
+        Self {
+            instructions,
+            tools,
+            withheld: Vec::new(),
+            slot: Slot::Large,
+            knows_project: false,
+            definition: None,
+            grants: Vec::new(),
+        }
     }
 
-    /// Returns a sub-agent that the user has defined. It cannot start sub-agents, ask the user questions or use a tool
-    /// that its parent lacks.
-    pub fn of(definition: &AgentDefinition) -> Self {
-        let withheld = builtin::TOOLS
-            .iter()
-            .filter(|tool| !tool.used_by.contains(&Subagent::Custom))
-            .map(|tool| tool.name.to_owned());
+    /// Returns a sub-agent that the user has defined.
+    fn of(definition: &AgentDefinition) -> Self {
+        let mut spec = Self::with_parents_tools(&definition.instructions);
+        spec.tools.clone_from(&definition.tools);
+        spec.withheld.extend(definition.withheld.clone());
+        spec.definition = Some(definition.clone());
+        spec
+    }
+
+    /// Such a sub-agent cannot start sub-agents, ask the user questions or use a tool that its parent lacks.
+    fn with_parents_tools(task: &str) -> Self {
+        let withheld = builtin::TOOLS.iter().filter(|tool| !tool.used_by.contains(&Subagent::Custom));
         Self {
-            instructions: format!("{}\n\n{REPORTING}", definition.instructions),
-            tools: definition.tools.clone(),
-            withheld: withheld.chain(definition.withheld.clone()).collect(),
+            instructions: format!("{task}\n\n{REPORTING}"),
+            tools: None,
+            withheld: withheld.map(|tool| tool.name.to_owned()).collect(),
             slot: Slot::Large,
-            definition: Some(definition.clone()),
+            knows_project: true,
+            definition: None,
             grants: Vec::new(),
         }
     }
@@ -84,6 +125,26 @@ impl SubagentSpec {
         };
         self.tools.as_ref().is_none_or(|tools| tools.iter().any(matches)) && !self.withheld.iter().any(matches)
     }
+}
+
+/// The names of all sub-agents that the `agent` tool can start.
+pub fn names(definitions: &[AgentDefinition]) -> Vec<&str> {
+    let mut names = vec![EXPLORER, GENERAL];
+    let own = definitions.iter().map(|definition| definition.name.as_str());
+    names.extend(own.filter(|name| ![EXPLORER, GENERAL].contains(name)));
+    names
+}
+
+/// Adds the user's own sub-agents to the description and the schema of the `agent` tool.
+pub fn describe_definitions(definitions: &[AgentDefinition], description: &mut String, parameters: &mut Value) {
+    if definitions.is_empty() {
+        return;
+    }
+    *description += " The user has defined these types too, which may change files:";
+    for definition in definitions {
+        *description += &format!("\n- {}: {}", definition.name, definition.description);
+    }
+    parameters["properties"]["subagent_type"]["enum"] = json!(names(definitions));
 }
 
 /// One call of a sub-agent's, as it is shown under the call that started it.

@@ -20,11 +20,13 @@ pub(super) fn translate(name: &str) -> String {
     }
 }
 
-/// Whether a deny or ask rule with Claude Code's `name` covers our `tool`, besides the tool that it translates to.
+/// Whether a deny or ask rule with this `name` covers our `tool`, besides the tool that it translates to.
 pub(super) fn also_covers(name: &str, tool: &str) -> bool {
     match name {
         "Edit" => builtin::writes_files(tool),
         "Read" => builtin::family(tool) == Family::Read,
+        // Whoever rules out research on the web does not want it searched either.
+        "agentic_fetch" => tool == "web_search",
         // Our own `edit` covers that tool alone.
         "edit" => false,
         _ => builtin::find(tool).is_some_and(|tool| is_counterpart(tool, name)),

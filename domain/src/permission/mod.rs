@@ -43,7 +43,7 @@ pub use self::mode::Mode;
 pub use self::policy::{CallContext, HookDecision, Policy, UNCHECKED, Verdict, is_guarded, is_write_guarded};
 pub use self::read_only::paths_read;
 pub use self::rule::Rule;
-pub use self::rules::Rules;
+pub use self::rules::{NamedCall, Rules};
 pub use self::settings::{PermissionSettings, ProtectedPaths, ReadablePaths};
 pub use self::word::Word;
 pub use self::wrappers::{Inner, inner_commands};

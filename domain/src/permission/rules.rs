@@ -2,9 +2,29 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::{Map, Value};
+
+use super::access::ShellCommand;
+use super::command_pattern::Match;
 use super::path_pattern::Anchors;
 use super::rule::{PathUse, Rule};
+use super::word::Word;
 use crate::failure::Failure;
+use crate::tool::builtin;
+
+/// What is known of a call before its tool has worked out its effects.
+#[derive(Debug, Clone, Copy)]
+pub struct NamedCall<'a> {
+    pub tool: &'a str,
+    pub action: &'a str,
+    pub input: &'a Map<String, Value>,
+}
+
+impl NamedCall<'_> {
+    fn is_restricted_by(self, rule: &Rule) -> bool {
+        rule.restricts_tool(self.tool, self.action) || rule.restricts_input(self.tool, self.input)
+    }
+}
 
 /// The configured rules. Deny rules outrank ask rules, which outrank allow rules.
 #[derive(Debug, Clone, Default)]
@@ -32,6 +52,17 @@ impl Rules {
     pub fn allows_every(&self, tool: &str, action: &str) -> bool {
         self.allow.iter().any(|rule| rule.allows_tool(tool, action))
             && !self.ask.iter().any(|rule| rule.restricts_tool(tool, action))
+    }
+
+    /// Whether a deny or ask rule covers a call as it was `written`, and would no longer once it is `repaired`.
+    pub fn restricts_only(&self, written: NamedCall<'_>, repaired: NamedCall<'_>) -> bool {
+        let was_patch_command = written.tool == "bash" && repaired.tool == builtin::PATCH;
+        let patch_command = ShellCommand { words: vec![Word::Literal(builtin::PATCH.into())], ..Default::default() };
+        self.deny.iter().chain(&self.ask).any(|rule| {
+            let covers_command = was_patch_command
+                && rule.command_pattern().is_some_and(|pattern| pattern.denies(&patch_command) != Match::No);
+            (covers_command || written.is_restricted_by(rule)) && !repaired.is_restricted_by(rule)
+        })
     }
 
     /// Whether a search or a listing by `tool` must leave out `path`, because a deny rule covers it.
@@ -74,6 +105,7 @@ mod tests {
             ("Read", "view grep", "edit"),
             ("Edit", "edit write apply_patch lsp_rename", "view"),
             ("WebFetch", "fetch download agentic_fetch", "web_search"),
+            ("agentic_fetch", "agentic_fetch web_search", "fetch"),
             ("Bash(*)", "bash", "view"),
             ("Task", "agent", "agentic_fetch"),
             ("mcp__db__drop", "mcp_db_drop", "mcp_db_query"),

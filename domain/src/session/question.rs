@@ -33,7 +33,7 @@ pub struct Question {
     /// A word or two for the question's tab.
     #[serde(default)]
     pub label: String,
-    #[serde(default, alias = "options")]
+    #[serde(default)]
     pub choices: Vec<Choice>,
 }
 
@@ -140,7 +140,7 @@ mod tests {
         let options: Vec<_> = ids.iter().map(|id| json!({"id": id, "label": id.to_uppercase()})).collect();
         let questions = json!([
             {"type": "yes_no", "question": "Go?"},
-            {"type": "multi_choice", "question": "Which?", "options": options},
+            {"type": "multi_choice", "question": "Which?", "choices": options},
         ]);
         serde_json::from_value(json!({"questions": questions})).unwrap()
     }

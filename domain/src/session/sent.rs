@@ -56,9 +56,9 @@ pub struct Sent {
     /// The reply's blocks in their order. It is empty for the usual order: thinking, one text, and then calls.
     #[serde(skip_serializing_if = "is_default")]
     pub blocks: Vec<Block>,
-    /// The reply's calls that came through the wrapper tool. The message holds them as calls of the real tool.
+    /// The reply's calls that were repaired, or that came through the wrapper tool. The message holds them as they ran.
     #[serde(skip_serializing_if = "is_default")]
-    pub wrapped_calls: Vec<WrappedCall>,
+    pub written_calls: Vec<WrittenCall>,
 }
 
 /// What comes before the conversation in every request.
@@ -141,10 +141,11 @@ pub enum Block {
     Call,
 }
 
-/// A call of the wrapper tool, with its arguments as the model wrote them.
+/// A call as the model wrote it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct WrappedCall {
+pub struct WrittenCall {
     pub id: String,
+    pub name: String,
     pub input: String,
 }
 

@@ -9,6 +9,8 @@ use self::Offer::{Core, Deferred, Standard, SubagentOnly};
 use self::Subagent::{Browser, Custom, Explorer};
 use self::Writes::{Download, OneFile, SeveralFiles};
 
+/// The tool that hands a task to a sub-agent.
+pub const AGENT: &str = "agent";
 /// The tool that applies a patch. Only the models that were trained on it are given it.
 pub const PATCH: &str = "apply_patch";
 /// The tool that searches earlier sessions.
@@ -23,43 +25,44 @@ pub const MCP_PREFIX: &str = "mcp_";
 pub static TOOLS: &[BuiltinTool] = &[
     tool("bash", Core).family(Command).claude(&["Bash"]).granted_by(&["bash"]),
     tool("edit", Core).family(Write).writes(OneFile).claude(&["Edit"]).granted_by(&["edit"]),
-    tool("glob", Core).family(Read).claude(&["Glob"]).granted_by(&["glob"]).used_by(&[Custom, Explorer]),
-    tool("grep", Core).family(Read).claude(&["Grep"]).used_by(&[Custom, Explorer]),
-    tool("ls", Core).family(Read).claude(&["LS"]).granted_by(&["glob"]).used_by(&[Custom, Explorer]),
+    tool("glob", Core).harmless().family(Read).claude(&["Glob"]).granted_by(&["glob"]).used_by(&[Custom, Explorer]),
+    tool("grep", Core).harmless().family(Read).claude(&["Grep"]).used_by(&[Custom, Explorer]),
+    tool("ls", Core).harmless().family(Read).claude(&["LS"]).granted_by(&["glob"]).used_by(&[Custom, Explorer]),
     tool("multiedit", Core).family(Write).writes(OneFile).claude(&["MultiEdit", "Edit"]).granted_by(&["edit"]),
-    tool("view", Core).family(Read).claude(&["Read"]).granted_by(&["read"]).used_by(&[Custom, Explorer]),
+    tool("view", Core).harmless().family(Read).claude(&["Read"]).granted_by(&["read"]).used_by(&[Custom, Explorer]),
     tool("write", Core).family(Write).writes(OneFile).claude(&["Write"]),
 
-    tool("agent", Standard).claude(&["Agent", "Task"]).used_by(&[]),
-    tool("fetch", Standard).family(Fetch).claude(&["WebFetch"]).granted_by(&["webfetch"]),
+    tool(AGENT, Standard).claude(&["Agent", "Task"]).used_by(&[]),
+    tool("fetch", Standard).harmless().family(Fetch).claude(&["WebFetch"]).granted_by(&["webfetch"]),
     tool("job_kill", Standard).claude(&["KillShell"]).granted_by(&["bash", "killbash", "killshell"]),
-    tool("job_output", Standard).claude(&["BashOutput"]).granted_by(&["bash", "bashoutput"]),
-    tool("question", Standard).claude(&["AskUserQuestion"]).used_by(&[]),
-    tool(RECALL, Standard),
-    tool("todos", Standard).claude(&["TodoWrite"]).granted_by(&["todowrite"]),
+    tool("job_output", Standard).harmless().claude(&["BashOutput"]).granted_by(&["bash", "bashoutput"]),
+    tool("question", Standard).harmless().claude(&["AskUserQuestion"]).used_by(&[]),
+    tool(RECALL, Standard).harmless(),
+    tool("todos", Standard).harmless().claude(&["TodoWrite"]).granted_by(&["todowrite"]),
 
-    tool("agentic_fetch", Deferred).family(Fetch).claude(&["WebFetch"]).used_by(&[]),
-    tool("crush_info", Deferred),
-    tool("crush_logs", Deferred),
+    tool("agentic_fetch", Deferred).harmless().family(Fetch).claude(&["WebFetch"]).used_by(&[]),
+    tool("crush_info", Deferred).harmless(),
+    tool("crush_logs", Deferred).harmless(),
     tool("download", Deferred).family(Write).writes(Download).claude(&["WebFetch"]),
-    tool("lsp_call_hierarchy", Deferred).used_by(&[Custom, Explorer]),
-    tool("lsp_definition", Deferred).used_by(&[Custom, Explorer]),
-    tool("lsp_diagnostics", Deferred),
-    tool("lsp_references", Deferred).used_by(&[Custom, Explorer]),
+    tool("lsp_call_hierarchy", Deferred).harmless().used_by(&[Custom, Explorer]),
+    tool("lsp_definition", Deferred).harmless().used_by(&[Custom, Explorer]),
+    tool("lsp_diagnostics", Deferred).harmless(),
+    tool("lsp_references", Deferred).harmless().used_by(&[Custom, Explorer]),
     tool("lsp_rename", Deferred).writes(SeveralFiles),
     tool("lsp_replace_symbol", Deferred).writes(OneFile),
     tool("lsp_restart", Deferred),
-    tool("lsp_symbols", Deferred).used_by(&[Custom, Explorer]),
-    tool("sourcegraph", Deferred).used_by(&[Custom, Explorer, Browser]),
+    tool("lsp_symbols", Deferred).harmless().used_by(&[Custom, Explorer]),
+    tool("sourcegraph", Deferred).harmless().used_by(&[Custom, Explorer, Browser]),
+    tool("web_search", Deferred).harmless().claude(&["WebSearch"]).granted_by(&["websearch"])
+        .used_by(&[Custom, Browser]),
 
-    tool("list_mcp_resources", Standard).claude(&["ListMcpResourcesTool"]),
-    tool("read_mcp_resource", Standard).claude(&["ReadMcpResourceTool"]),
+    tool("list_mcp_resources", Standard).harmless().claude(&["ListMcpResourcesTool"]),
+    tool("read_mcp_resource", Standard).harmless().claude(&["ReadMcpResourceTool"]),
 
-    tool("web_fetch", SubagentOnly).claude(&["WebFetch"]).used_by(&[Browser]),
-    tool("web_search", SubagentOnly).claude(&["WebSearch"]).used_by(&[Browser]),
+    tool("web_fetch", SubagentOnly).harmless().claude(&["WebFetch"]).used_by(&[Browser]),
 
     tool(PATCH, Core).writes(SeveralFiles).granted_by(&["edit"]),
-    tool(SEARCH, Core),
+    tool(SEARCH, Core).harmless(),
 ];
 
 /// What is known of a built-in tool outside the module that implements it.
@@ -69,6 +72,8 @@ pub struct BuiltinTool {
     pub offer: Offer,
     pub writes: Writes,
     pub family: Family,
+    /// Whether a call can do no damage, so that it may run without an argument that the tool does not take.
+    pub is_harmless: bool,
     /// Claude Code's tools whose work this one does. Permission rules and hook matchers may use these names.
     pub claude_names: &'static [&'static str],
     /// The entries, in lower case, of an agent definition's tool list that bring this tool. Its own name does so too.
@@ -124,7 +129,7 @@ pub enum Subagent {
     Explorer,
     /// The built-in sub-agent of `agentic_fetch`, which reads the web.
     Browser,
-    /// A sub-agent that the user defines.
+    /// A sub-agent that the user defines, or the built-in one for any task.
     Custom,
 }
 
@@ -135,6 +140,7 @@ const fn tool(name: &'static str, offer: Offer) -> BuiltinTool {
         offer,
         writes: Writes::Nothing,
         family: Family::Other,
+        is_harmless: false,
         claude_names: &[],
         granted_by: &[],
         used_by: &[Custom],
@@ -144,6 +150,10 @@ const fn tool(name: &'static str, offer: Offer) -> BuiltinTool {
 impl BuiltinTool {
     const fn writes(self, writes: Writes) -> Self {
         Self { writes, ..self }
+    }
+
+    const fn harmless(self) -> Self {
+        Self { is_harmless: true, ..self }
     }
 
     const fn family(self, family: Family) -> Self {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::session::message::{Message, Part, ToolCall, ToolResult};
-use crate::session::sent::{ToolDefinition, WrappedCall};
+use crate::session::message::{Message, ToolCall, ToolResult};
+use crate::session::sent::ToolDefinition;
 use crate::text;
 use crate::tool::builtin;
 
@@ -149,23 +149,9 @@ pub(crate) fn wrapped_tool_text(tool: &ToolDefinition) -> String {
     )
 }
 
-/// Turns a reply's calls of the [`WRAPPER`] into calls of the tools that they name, so that rules, hooks and the user
-/// see the real tool. Returns those calls as the model wrote them.
-pub fn unwrap_calls(reply: &mut Message) -> Vec<WrappedCall> {
-    let mut wrapped = Vec::new();
-    for part in &mut reply.parts {
-        if let Part::ToolCall(call) = part
-            && let Some(inner) = inner_call(call)
-        {
-            let written = std::mem::replace(call, inner);
-            wrapped.push(WrappedCall { id: written.id, input: written.input });
-        }
-    }
-    wrapped
-}
-
-fn inner_call(call: &ToolCall) -> Option<ToolCall> {
-    if call.name != WRAPPER {
+/// Turns a call of the [`WRAPPER`] into a call of the tool that it names. Returns `None` for any other call.
+pub(super) fn unwrap_call(call: &ToolCall) -> Option<ToolCall> {
+    if call.name.trim() != WRAPPER {
         return None;
     }
     let Value::Object(mut fields) = serde_json::from_str(&call.input).ok()? else { return None };
@@ -207,7 +193,7 @@ mod tests {
     fn a_wrapped_call_becomes_a_call_of_its_tool() {
         let inner = |input: &str| {
             let call = ToolCall { id: "c".into(), name: WRAPPER.into(), input: input.into() };
-            inner_call(&call).map(|inner| format!("{} {}", inner.name, inner.input))
+            unwrap_call(&call).map(|inner| format!("{} {}", inner.name, inner.input))
         };
         for input in [
             r#"{"name": "download", "arguments": {"url": "u"}}"#,

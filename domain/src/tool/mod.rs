@@ -7,3 +7,4 @@ pub mod edit;
 pub mod integration;
 pub mod masking;
 pub mod mcp;
+pub mod repair;

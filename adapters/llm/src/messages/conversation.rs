@@ -1,5 +1,6 @@
 //! Writes the history as Anthropic's messages of content blocks, which borrow all their text from it.
 
+use crush_domain::context::git_status;
 use crush_domain::context::history::{CallResult, Content, Entry, Reply, ReplyBlock, SystemUpdate};
 use crush_domain::session::message::{Media, Reasoning, ReasoningSignature};
 use crush_ports::model::ModelRequest;
@@ -114,8 +115,16 @@ impl<'a> Block<'a> {
     }
 }
 
-pub(super) fn system_block(text: &str, cache_control: Option<CacheControl>) -> CacheableBlock<'_> {
-    CacheableBlock { block: Block::Text { text }, cache_control }
+/// The cache marker goes before the git status, so that a new session finds the rest in the cache of an earlier one.
+pub(super) fn system_prompt_blocks(text: &str, cache_control: Option<CacheControl>) -> Vec<CacheableBlock<'_>> {
+    let (shared, own) = git_status::split_off(text);
+    if own.is_empty() || shared.trim().is_empty() {
+        return vec![CacheableBlock { block: Block::Text { text }, cache_control }];
+    }
+    vec![
+        CacheableBlock { block: Block::Text { text: shared }, cache_control },
+        CacheableBlock { block: Block::Text { text: own }, cache_control: None },
+    ]
 }
 
 /// Returns the history as messages whose roles alternate.

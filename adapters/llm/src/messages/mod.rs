@@ -49,7 +49,7 @@ pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, ProviderE
     let cache_marker = CacheControl::for_request(request);
     let tools = tools::for_request(request, cache_marker);
     let system = body::system_text(request);
-    let system_blocks = system.as_deref().map(|text| [conversation::system_block(text, cache_marker)]);
+    let system_blocks = system.as_deref().map(|text| conversation::system_prompt_blocks(text, cache_marker));
     let messages = conversation::messages(request, &thinking);
     let prompt = Prompt::new(&tools, "messages", &messages).with_system("system", system_blocks);
     let body = fields.encode(request, prompt)?;

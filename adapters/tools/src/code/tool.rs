@@ -8,12 +8,11 @@ use async_trait::async_trait;
 use crush_domain::permission::{Access, ResolvedPath};
 use crush_ports::code::CodeIntel;
 use crush_ports::protocol::Preview;
-use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};
+use crush_ports::tool::{INVALID_ARGUMENTS, Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::arguments::repair;
 use crate::paths;
 
 /// The arguments of one `lsp_*` tool. [`code_tool`] turns such a type into a [`Tool`].
@@ -46,8 +45,7 @@ struct CodeTool<C> {
     call: PhantomData<C>,
 }
 
-/// The path that a call names. Each tool's schema has only one of these two fields, but models mix them up,
-/// so every tool accepts both.
+/// The path that a call names. Each tool's schema has one of these two fields.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Target {
@@ -66,8 +64,7 @@ impl<C: CodeCall> Tool for CodeTool<C> {
         self.spec.clone()
     }
 
-    fn plan(&self, mut input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
-        repair(&mut input, &self.spec.parameters);
+    fn plan(&self, input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
         check_required(&input, &self.spec.parameters)?;
         let call: C = arguments(input.clone())?;
         let target: Target = arguments(input)?;
@@ -81,7 +78,7 @@ fn check_required(input: &Value, schema: &Value) -> Result<(), ToolError> {
     let Some(required) = schema["required"].as_array() else { return Ok(()) };
     for name in required.iter().filter_map(Value::as_str) {
         if input[name].as_str().is_none_or(|text| text.trim().is_empty()) {
-            return Err(format!("Invalid arguments: {name} is missing. Correct them and call again.").into());
+            return Err(format!("{INVALID_ARGUMENTS}: {name} is missing.").into());
         }
     }
     Ok(())

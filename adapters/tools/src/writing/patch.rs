@@ -23,7 +23,7 @@ use crate::{call, paths};
 
 pub(crate) struct ApplyPatch;
 
-/// What the model is told to send. `patch::of_call` reads the arguments, because it also accepts another key.
+/// What the model is told to send. `patch::of_call` reads the arguments, since hooks need the same reading.
 #[derive(JsonSchema)]
 #[expect(dead_code, reason = "this type exists for its schema")]
 struct Arguments {

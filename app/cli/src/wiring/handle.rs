@@ -13,7 +13,7 @@ use crush_ports::protocol::{
     ClientKind, ClientOptions, Connection, Overrides, Subscription, TrustAnswer, TrustRequest,
 };
 
-use super::local::LocalWorkspace;
+use super::local::{LocalWorkspace, Purpose};
 use super::{config, server};
 use crate::args::{GlobalArgs, StartArgs};
 
@@ -56,8 +56,8 @@ impl WorkspaceHandle {
     /// Opens a workspace in this process.
     pub(crate) async fn open_local(config: Config, client: ClientRequest<'_>) -> Result<Self, Failure> {
         let is_stored = config.settings().storage != Storage::Memory;
-        let is_interactive = client.kind == ClientKind::Person;
-        let workspace = LocalWorkspace::open(config, client.workspace_mode(), is_interactive).await?;
+        let purpose = if client.kind == ClientKind::Person { Purpose::Interactive } else { Purpose::Command };
+        let workspace = LocalWorkspace::open(config, client.workspace_mode(), purpose).await?;
         let options = ClientOptions { overrides: client.overrides, ..client.kind.into() };
         let connection = workspace.connect(options, Subscription::OpenSession);
         Ok(Self { connection, is_stored, location: Location::Local(Box::new(workspace)) })

@@ -16,7 +16,7 @@ use crush_ports::rest_api::RestApi;
 use parking_lot::Mutex;
 
 use super::data_dir_lock::DataDirLocks;
-use super::local::LocalWorkspace;
+use super::local::{LocalWorkspace, Purpose};
 use super::server::TOKEN_VARIABLE;
 use super::{config, storage};
 use crate::logging::DebugGuard;
@@ -98,8 +98,7 @@ impl Host for WorkspaceHost {
         let settings = config.settings();
         let guards =
             Guards { _data_dir: self.lock_data_dir(&settings)?, _debug: DebugGuard::if_wanted(settings.debug) };
-        let is_interactive = false;
-        let workspace = LocalWorkspace::open(config, options.mode, is_interactive).await?;
+        let workspace = LocalWorkspace::open(config, options.mode, Purpose::Server).await?;
         Ok(OpenOutcome::Workspace(Arc::new(ServedWorkspace {
             workspace,
             settings,

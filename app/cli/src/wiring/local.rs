@@ -10,7 +10,7 @@ use crush_domain::permission::sandbox::{self, SandboxStatus};
 use crush_domain::settings::{Settings, Storage};
 use crush_domain::worktree;
 use crush_engine::{Services, Workspace};
-use crush_git::WorktreeSessions;
+use crush_git::{GitStatusReader, WorktreeSessions};
 use crush_llm::HttpModels;
 use crush_metrics::Reporter;
 use crush_ports::protocol::{ClientKind, ClientOptions, Connection, Subscription};
@@ -30,6 +30,16 @@ pub(super) struct LocalWorkspace {
     background: Mutex<BackgroundWork>,
 }
 
+/// What a workspace is opened for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    /// A person is at the interface.
+    Interactive,
+    /// One command uses it at once, and then exits.
+    Command,
+    Server,
+}
+
 /// Work that does not delay the start of a workspace, but must be finished before the process exits.
 #[derive(Default)]
 struct BackgroundWork {
@@ -38,8 +48,11 @@ struct BackgroundWork {
 }
 
 impl LocalWorkspace {
-    /// Opens the workspace in `mode`. `is_interactive` is only reported in the usage metrics.
-    pub(super) async fn open(config: Config, mode: Mode, is_interactive: bool) -> Result<Self, Failure> {
+    pub(super) async fn open(config: Config, mode: Mode, purpose: Purpose) -> Result<Self, Failure> {
+        let git = Arc::new(GitStatusReader::default());
+        if purpose == Purpose::Command {
+            git.prefetch(config.settings());
+        }
         config.model_catalog().wait_for_a_model().await;
         let settings = config.settings();
         let store = open_store(&config, &settings)?;
@@ -51,9 +64,10 @@ impl LocalWorkspace {
         for warning in config.warnings() {
             tracing::warn!("{warning}");
         }
-        let engine = Workspace::new(build_services(&config, &settings, store)?, mode);
+        let engine = Workspace::new(build_services(&config, &settings, store, git)?, mode);
         if let Some(endpoint) = &settings.metrics_endpoint {
             let listener = engine.connect(ClientKind::Script.into(), Subscription::Everything);
+            let is_interactive = purpose == Purpose::Interactive;
             background.metrics = Some(Reporter::start(endpoint, listener, config.settings_store(), is_interactive));
         }
         Ok(Self { engine, config, background: Mutex::new(background) })
@@ -92,7 +106,12 @@ fn open_store(config: &Config, settings: &Settings) -> Result<Arc<dyn SessionSto
 }
 
 /// Picks an adapter for each of the engine's ports. It fails if the settings ask for a sandbox that cannot be had.
-fn build_services(config: &Config, settings: &Settings, store: Arc<dyn SessionStore>) -> Result<Services, Failure> {
+fn build_services(
+    config: &Config,
+    settings: &Settings,
+    store: Arc<dyn SessionStore>,
+    git: Arc<GitStatusReader>,
+) -> Result<Services, Failure> {
     let (shell_tools, jobs) = crush_shell::tools(embedded_shell());
     if let SandboxStatus::Unavailable(reason) = jobs.sandbox(settings) {
         return Err(sandbox::unavailable(&reason));
@@ -117,6 +136,7 @@ fn build_services(config: &Config, settings: &Settings, store: Arc<dyn SessionSt
         models: Arc::new(HttpModels::default()),
         tools,
         clock: Arc::new(SystemClock),
+        git,
         worktrees: Arc::new(WorktreeSessions::new(&settings.cwd)),
     })
 }

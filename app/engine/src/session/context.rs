@@ -26,6 +26,8 @@ pub(crate) struct ContextState {
     loaded_tools: HashSet<String>,
     /// The skills and the context files, as they were read and cut to fit a window.
     project_sections: Option<(Window, Vec<Section>)>,
+    /// The state of the repository when the latest prefix was made.
+    git_status: Option<Section>,
     /// The folders whose instructions the model has been given.
     visited_folders: HashSet<PathBuf>,
     /// The signatures of the failed commands that have been looked up in earlier sessions.
@@ -97,6 +99,14 @@ impl ContextState {
 
     pub(crate) fn set_project_sections(&mut self, window: Window, sections: Vec<Section>) {
         self.project_sections = Some((window, sections));
+    }
+
+    pub(crate) fn git_status(&self) -> Option<Section> {
+        self.git_status.clone()
+    }
+
+    pub(crate) fn set_git_status(&mut self, section: Section) {
+        self.git_status = Some(section);
     }
 
     /// Records a visit to a folder, and returns whether it is the first.

@@ -1,5 +1,6 @@
 //! Which tools a model is told of in full, and which are only named until it loads them with `tool_search`.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use crush_domain::model::window::Window;
@@ -15,6 +16,10 @@ pub(crate) struct AvailableTools<'a> {
     mcp: Arc<McpOffer>,
     rules: &'a Rules,
     window: Window,
+    /// The MCP tools that this agent does not have.
+    withheld: HashSet<String>,
+    /// Whether the model edits with patches, so that it rarely needs the other tools that change a file.
+    prefers_patches: bool,
 }
 
 struct Entry<'a> {
@@ -31,7 +36,15 @@ pub(super) fn is_enabled(spec: &ToolSpec, rules: &Rules) -> bool {
 
 impl<'a> AvailableTools<'a> {
     pub(super) fn new(built_in: Vec<&'a ToolSpec>, mcp: Arc<McpOffer>, rules: &'a Rules, window: Window) -> Self {
-        Self { built_in, mcp, rules, window }
+        Self { built_in, mcp, rules, window, withheld: HashSet::new(), prefers_patches: false }
+    }
+
+    /// Keeps only the tools that one agent and its model are to have.
+    pub(crate) fn retain(&mut self, is_kept: impl Fn(&str) -> bool) {
+        self.built_in.retain(|spec| is_kept(&spec.name));
+        let mcp_names = self.mcp.tools.iter().map(|tool| &tool.spec.name);
+        self.withheld = mcp_names.filter(|name| !is_kept(name)).cloned().collect();
+        self.prefers_patches = self.built_in.iter().any(|spec| spec.name == builtin::PATCH);
     }
 
     pub(crate) fn names(&self) -> Vec<&str> {
@@ -97,7 +110,7 @@ impl<'a> AvailableTools<'a> {
         }
         let defers_mcp = self.window.is_small() || self.mcp.tool_bytes >= deferral::MCP_BUDGET_BYTES;
         for tool in &self.mcp.tools {
-            if is_enabled(&tool.spec, self.rules) {
+            if is_enabled(&tool.spec, self.rules) && !self.withheld.contains(&tool.spec.name) {
                 entries.push(Entry { spec: &tool.spec, server: &tool.server, is_deferred: can_defer && defers_mcp });
             }
         }
@@ -106,7 +119,7 @@ impl<'a> AvailableTools<'a> {
 
     fn defers_built_in(&self, name: &str) -> bool {
         match builtin::offer(name) {
-            builtin::Offer::Core => false,
+            builtin::Offer::Core => self.prefers_patches && builtin::writes(name) == builtin::Writes::OneFile,
             builtin::Offer::Standard | builtin::Offer::SubagentOnly => self.window.is_small(),
             builtin::Offer::Deferred => true,
         }

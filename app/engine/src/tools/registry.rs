@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use crush_domain::extension::subagent::SubagentSpec;
+use crush_domain::extension::subagent::{self, SubagentSpec};
 use crush_domain::model::window::Window;
 use crush_domain::permission::Mode;
 use crush_domain::session::message::Message;
 use crush_domain::settings::Settings;
 use crush_domain::tool::builtin;
+use crush_domain::tool::repair::KnownTool;
 use crush_domain::turn::Outcome;
 use crush_ports::code::CodeIntel;
 use crush_ports::mcp::McpServers;
@@ -115,6 +116,30 @@ impl ToolRegistry {
         let offer = self.mcp.offer();
         let tool = offer.tools.iter().find(|tool| tool.spec.name == name)?;
         Some(RegisteredTool { spec: tool.spec.clone(), implementation: Implementation::Port(tool.tool.clone()) })
+    }
+
+    /// Lends `use_them` every tool that a call may mean, described as the user's settings have it.
+    pub(crate) fn with_known_tools<T>(&self, settings: &Settings, use_them: impl FnOnce(Vec<KnownTool<'_>>) -> T) -> T {
+        fn known<'a>(spec: &'a ToolSpec, server: &'a str) -> KnownTool<'a> {
+            KnownTool { name: &spec.name, server, action: spec.action, parameters: &spec.parameters }
+        }
+        let offer = self.mcp.offer();
+        let agent = self.find_adapted(builtin::AGENT, settings);
+        let mut tools = Vec::from_iter(agent.iter().map(|tool| known(&tool.spec, "")));
+        let others = self.built_in.iter().filter(|tool| tool.spec.name != builtin::AGENT);
+        tools.extend(others.map(|tool| known(&tool.spec, "")));
+        tools.extend(offer.tools.iter().map(|tool| known(&tool.spec, &tool.server)));
+        use_them(tools)
+    }
+
+    /// Finds a tool. The schema of `agent` then names the user's own sub-agents too.
+    pub(crate) fn find_adapted(&self, name: &str, settings: &Settings) -> Option<RegisteredTool> {
+        let mut tool = self.find(name)?;
+        if name == builtin::AGENT {
+            let ToolSpec { description, parameters, .. } = &mut tool.spec;
+            subagent::describe_definitions(&settings.agent_definitions, description, parameters);
+        }
+        Some(tool)
     }
 
     /// Waits until every MCP server has started or failed.

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::extension::agent_definition::AgentDefinition;
-use crush_domain::extension::subagent::{self, SubagentSpec};
+use crush_domain::extension::subagent::{self, EXPLORER, GENERAL, SubagentSpec};
 use crush_domain::permission::{Access, Rule};
 use crush_domain::session::message::ToolCall;
+use crush_domain::tool::builtin::AGENT;
 use crush_domain::turn::Outcome;
 use crush_ports::protocol::Preview;
 use crush_ports::tool::{Invocation, ToolContext, ToolError, ToolOutput, ToolSpec, arguments, parameters_of};
@@ -16,18 +17,14 @@ use serde_json::{Value, json};
 
 use super::registry::{CallHandles, SessionTool, SubagentResult, SubagentSpawner};
 
-pub(crate) const AGENT: &str = "agent";
 const AGENTIC_FETCH: &str = "agentic_fetch";
-/// The name of the built-in sub-agent, which only reads.
-const EXPLORER: &str = "explore";
 
 pub(super) struct AgentTool;
 
 #[derive(Deserialize, JsonSchema)]
 struct AgentArguments {
     prompt: String,
-    // The model is told of this argument only if the user has defined sub-agents.
-    #[schemars(skip)]
+    #[schemars(extend("enum" = [EXPLORER, GENERAL]))]
     subagent_type: Option<String>,
 }
 
@@ -41,8 +38,10 @@ impl SessionTool for AgentTool {
     fn spec(&self) -> ToolSpec {
         ToolSpec {
             name: AGENT.into(),
-            description: "Have a sub-agent search and read the project, and report. It sees only your prompt and \
-                changes nothing. Use it for broad questions; several calls run at once."
+            description: "Hand a task to a sub-agent and get its report. explore, the default, only searches and \
+                reads; general-purpose also edits and runs commands. Delegate broad searches and independent \
+                parts, which then run at once, and do small jobs yourself. It sees only your prompt, so give the \
+                goal, what you know and what to report."
                 .into(),
             parameters: parameters_of::<AgentArguments>(),
             action: "read",
@@ -59,46 +58,23 @@ impl SessionTool for AgentTool {
         let arguments: AgentArguments = arguments(input)?;
         check_prompt(&arguments.prompt)?;
         let definitions = &context.settings.agent_definitions;
-        let name = arguments.agent_name();
-        let spec = match definitions.iter().find(|definition| definition.name == name) {
-            Some(definition) => SubagentSpec::of(definition),
-            None if name.is_empty() || name == EXPLORER => SubagentSpec::exploring(),
-            None => {
-                let names = agent_names(definitions).join(", ");
-                return Err(format!("There is no such agent. The agents are: {names}.").into());
-            }
+        let Some(spec) = SubagentSpec::named(&arguments.agent_name(), definitions) else {
+            let names = subagent::names(definitions).join(", ");
+            return Err(format!("There is no such agent. The agents are: {names}.").into());
         };
         let spawner = handles.subagents.clone();
         Ok(Box::new(SubagentCall { spawner, spec, prompt: arguments.prompt, access: Access::None }))
     }
 }
 
-/// Whether a call starts one of the user's own sub-agents, which may change files, unlike the built-in one.
+/// Whether a call starts a sub-agent that may change files. Only the built-in explorer cannot.
 pub(crate) fn may_write(call: &ToolCall, definitions: &[AgentDefinition]) -> bool {
     if call.name != AGENT {
         return false;
     }
     let Ok(arguments) = serde_json::from_str::<AgentArguments>(&call.input) else { return false };
     let name = arguments.agent_name();
-    definitions.iter().any(|definition| definition.name == name)
-}
-
-/// Adds the user's own sub-agents to what a model is told of the `agent` tool.
-pub(crate) fn describe_definitions(definitions: &[AgentDefinition], spec: &mut ToolSpec) {
-    if definitions.is_empty() {
-        return;
-    }
-    spec.description += &format!(" That is the type {EXPLORER}. These may also change files:");
-    for definition in definitions {
-        spec.description += &format!("\n- {}: {}", definition.name, definition.description);
-    }
-    spec.parameters["properties"]["subagent_type"] = json!({"type": "string", "enum": agent_names(definitions)});
-}
-
-fn agent_names(definitions: &[AgentDefinition]) -> Vec<&str> {
-    let mut names = vec![EXPLORER];
-    names.extend(definitions.iter().map(|definition| definition.name.as_str()).filter(|name| *name != EXPLORER));
-    names
+    name == GENERAL || definitions.iter().any(|definition| definition.name == name)
 }
 
 pub(super) struct AgenticFetchTool;
@@ -152,7 +128,7 @@ impl SessionTool for AgenticFetchTool {
 
 fn check_prompt(prompt: &str) -> Result<(), ToolError> {
     if prompt.trim().is_empty() {
-        return Err("The prompt is empty. Say what is to be found out.".into());
+        return Err("The prompt is empty. Say what the sub-agent is to do.".into());
     }
     Ok(())
 }

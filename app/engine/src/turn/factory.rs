@@ -65,7 +65,7 @@ impl TurnFactory {
         let hooks = TurnHooks::new(state.clone(), self.hooks.clone(), planner.clone());
         let checkpointer =
             Checkpointer::new(state.clone(), services.checkpoints.clone(), self.checkpoint_warnings.clone());
-        let (replier, writer) = self.build_model_users(state);
+        let (replier, writer) = self.build_model_users(state, planner.clone());
 
         let approver = Approver {
             state: state.clone(),
@@ -122,7 +122,7 @@ impl TurnFactory {
     }
 
     /// Builds the two components that send requests to the model, which share one retry loop.
-    fn build_model_users(&self, state: &Arc<TurnState>) -> (Replier, SummaryWriter) {
+    fn build_model_users(&self, state: &Arc<TurnState>, planner: ToolPlanner) -> (Replier, SummaryWriter) {
         let services = &*self.services;
         let model = self.model_of(state);
         let prompt = self.prompt_of(state);
@@ -149,8 +149,16 @@ impl TurnFactory {
             clock: services.clock.clone(),
             tasks: self.tasks.clone(),
         };
-        let replier =
-            Replier { state: state.clone(), model, models: self.models.clone(), prompt, call, repair, spending };
+        let replier = Replier {
+            state: state.clone(),
+            model,
+            models: self.models.clone(),
+            prompt,
+            planner,
+            call,
+            repair,
+            spending,
+        };
         (replier, writer)
     }
 

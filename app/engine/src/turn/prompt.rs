@@ -1,11 +1,12 @@
-//! Builds what a request holds, and measures it. It depends on how much the model can take, and stores nothing.
+//! Builds what a request holds, and measures it. It depends on how much the model can take.
 
 use std::sync::Arc;
 
 use crush_domain::context::compaction::{self, Breakdown, Conversation};
-use crush_domain::context::prefix::Wanted;
+use crush_domain::context::prefix::{self, Wanted};
 use crush_domain::context::system_prompt;
 use crush_domain::context::tokens;
+use crush_domain::extension::subagent;
 use crush_domain::failure::Failure;
 use crush_domain::model::Model;
 use crush_domain::model::window::Window;
@@ -16,7 +17,8 @@ use crush_domain::text;
 use crush_domain::tool::builtin;
 use crush_domain::tool::edit::patch;
 use crush_ports::clock::Clock;
-use crush_ports::config::ContextFiles;
+use crush_ports::config::{ContextFiles, CredentialStore};
+use crush_ports::git::GitStatusSource;
 use crush_ports::jobs::Jobs;
 use crush_ports::tool::ToolSpec;
 
@@ -25,7 +27,6 @@ use super::state::TurnState;
 use crate::services::Services;
 use crate::tools::available::AvailableTools;
 use crate::tools::registry::ToolRegistry;
-use crate::tools::subagents;
 
 #[derive(Clone)]
 pub(super) struct PromptBuilder {
@@ -33,6 +34,8 @@ pub(super) struct PromptBuilder {
     model: TurnModel,
     tools: Arc<ToolRegistry>,
     context_files: Arc<dyn ContextFiles>,
+    credentials: Arc<dyn CredentialStore>,
+    git: Arc<dyn GitStatusSource>,
     jobs: Arc<dyn Jobs>,
     clock: Arc<dyn Clock>,
 }
@@ -44,6 +47,8 @@ impl PromptBuilder {
             model,
             tools,
             context_files: services.context_files.clone(),
+            credentials: services.credentials.clone(),
+            git: services.git.clone(),
             jobs: services.jobs.clone(),
             clock: services.clock.clone(),
         }
@@ -52,21 +57,20 @@ impl PromptBuilder {
     /// What the model should know now. The request that is planned from this appends whatever it has not been told.
     pub(super) fn wanted(&self, window: Window) -> Wanted {
         let settings = self.state.settings();
-        let mut sections = self.instructions(&settings, window);
+        let model_id = self.model.current().map(|model| model.id).unwrap_or_default();
+        let mut from_servers = String::new();
         let mut loadable = Vec::new();
         let mut tools = match self.state.subagent() {
             Some(subagent) if !subagent.inherits_tools() => self.tools.for_subagent(subagent, &settings),
             _ => {
-                let available = self.available_tools(&settings, window);
-                let from_servers = text::clip_middle(available.server_instructions(), window.instruction_bytes() / 2);
-                sections.push(Section::new(system_prompt::SERVERS, from_servers));
+                let available = self.available_tools(&settings, window, &model_id);
+                from_servers =
+                    text::clip_middle(available.server_instructions(), window.instruction_bytes() / 2).into();
                 loadable = available.deferred().iter().map(|tool| tool.name.to_owned()).collect();
                 available.described(|name| self.is_tool_loaded(name))
             }
         };
 
-        let model_id = self.model.current().map(|model| model.id).unwrap_or_default();
-        loadable.retain(|name| self.state.has_tool(name));
         tools.retain(|tool| self.suits(&tool.name, &model_id));
         let is_planning = self.state.client().mode().plan;
         let is_subagent = self.state.subagent().is_some();
@@ -77,12 +81,10 @@ impl PromptBuilder {
         for tool in &mut tools {
             self.adapt_to_settings(tool, &settings);
         }
-        if self.model.takes_tools() && tools.iter().any(|tool| tool.name == "bash") {
-            sections
-                .push(Section::new("the instructions on attribution", settings.attribution.instructions(&model_id)));
-        }
+        let can_commit = self.model.takes_tools() && tools.iter().any(|tool| tool.name == "bash");
+        let attribution = if can_commit { settings.attribution.instructions(&model_id) } else { String::new() };
         Wanted {
-            sections,
+            sections: self.sections(&settings, window, attribution, from_servers),
             tools: tools.into_iter().map(ToolSpec::into_definition).collect(),
             loadable,
             is_planning: is_planning && !is_subagent,
@@ -91,19 +93,44 @@ impl PromptBuilder {
         }
     }
 
+    /// Reads the state of the repository, if the next request will begin a conversation with the model.
+    pub(super) async fn read_git_status(&self) {
+        let has_prefix = {
+            let state = self.state.session().state();
+            prefix::has_prefix(state.history.messages(), state.history.session().summary.as_ref())
+        };
+        let settings = self.state.settings();
+        let Some(top) = &settings.git_root else { return };
+        if has_prefix || !self.knows_project() {
+            return;
+        }
+        let mut status = self.git.git_status(settings.clone()).await;
+        if let Some(changes) = &mut status.changes {
+            changes.retain(|change| !settings.rules.hides("ls", &top.join(&change.path), &settings.cwd));
+        }
+        // A commit's subject is masked before it is cut, since a part of a credential is harder to recognise.
+        let masker = self.state.masker(&*self.credentials);
+        for commit in &mut status.commits {
+            masker.mask_in_place(commit);
+        }
+        self.state.session().state().context.set_git_status(status.section());
+    }
+
     /// Every tool that this agent could load, whether or not it is described already.
     pub(super) fn all_tools(&self, model: &Model) -> Vec<ToolDefinition> {
         let settings = self.state.settings();
-        let mut tools = self.available_tools(&settings, model.window()).described(|_| true);
-        tools.retain(|tool| self.suits(&tool.name, &model.id));
+        let mut tools = self.available_tools(&settings, model.window(), &model.id).described(|_| true);
         for tool in &mut tools {
             self.adapt_to_settings(tool, &settings);
         }
         tools.into_iter().map(ToolSpec::into_definition).collect()
     }
 
-    fn available_tools<'a>(&'a self, settings: &'a Settings, window: Window) -> AvailableTools<'a> {
-        self.tools.for_main_agent(settings, window, self.state.client().behavior().can_answer_questions)
+    fn available_tools<'a>(&'a self, settings: &'a Settings, window: Window, model_id: &str) -> AvailableTools<'a> {
+        let mut available =
+            self.tools.for_main_agent(settings, window, self.state.client().behavior().can_answer_questions);
+        available.retain(|name| self.suits(name, model_id));
+        available
     }
 
     /// Whether this agent has the tool, and its model was trained on it.
@@ -142,18 +169,35 @@ impl PromptBuilder {
         Ok(self.state.session().state().conversation().breakdown(prefix, window, used))
     }
 
-    fn instructions(&self, settings: &Settings, window: Window) -> Vec<Section> {
+    /// The sections of the system prompt. Those that change least often come first.
+    fn sections(&self, settings: &Settings, window: Window, attribution: String, from_servers: String) -> Vec<Section> {
         let subagent = self.state.subagent();
         let mut sections = Vec::new();
         if let Some(subagent) = subagent {
             sections.push(system_prompt::general_instructions(&subagent.instructions));
+        } else {
+            sections.push(settings.prompt_overrides.base());
+            if settings.prompt_overrides.replacement.is_none() {
+                let ends_with_turn = self.state.client().behavior().exits_after_turn;
+                sections.push(system_prompt::circumstances(settings.auto_summarize, ends_with_turn));
+            }
         }
-        // The user's own sub-agents are told of the project as the main agent is. The built-in ones need less.
-        if subagent.is_none_or(|subagent| subagent.definition.is_some()) {
+        sections.push(Section::new("the instructions on attribution", attribution));
+        if self.knows_project() {
             sections.extend(self.project_sections(settings, window));
         }
+        sections.push(Section::new(system_prompt::SERVERS, from_servers));
         sections.extend(system_prompt::environment(settings.for_prompt(), &self.clock.today()));
-        if subagent.is_some() { sections } else { settings.prompt_overrides.frame(sections) }
+        if subagent.is_none() {
+            sections.push(settings.prompt_overrides.added());
+        }
+        sections.extend(self.state.session().state().context.git_status());
+        sections
+    }
+
+    /// The sub-agents that only search the project or the web do without its instructions.
+    fn knows_project(&self) -> bool {
+        self.state.subagent().is_none_or(|subagent| subagent.knows_project)
     }
 
     /// The skills and the context files. They are read once, since the model knows of its own edits to them.
@@ -176,7 +220,9 @@ impl PromptBuilder {
     fn adapt_to_settings(&self, tool: &mut ToolSpec, settings: &Settings) {
         match tool.name.as_str() {
             "bash" => self.jobs.sandbox(settings).describe(&mut tool.description, &mut tool.parameters),
-            subagents::AGENT => subagents::describe_definitions(&settings.agent_definitions, tool),
+            builtin::AGENT => {
+                subagent::describe_definitions(&settings.agent_definitions, &mut tool.description, &mut tool.parameters)
+            }
             _ => {}
         }
     }

@@ -8,7 +8,6 @@ use crush_domain::model::cost::Usage;
 use crush_domain::model::retry::ErrorKind;
 use crush_domain::session::message::FinishReason;
 use crush_domain::session::sent::Sent;
-use crush_domain::tool::deferral;
 use crush_domain::turn::Turn;
 use crush_ports::model::ModelError;
 use crush_ports::protocol::SessionEvent;
@@ -22,6 +21,7 @@ use super::prompt::PromptBuilder;
 use super::provider_errors::explain;
 use super::spending::Spending;
 use super::state::TurnState;
+use super::tool_planner::ToolPlanner;
 use crate::models::{ModelResolver, ResolvedModel};
 use crate::session::draft::blank_reply;
 
@@ -30,6 +30,7 @@ pub(super) struct Replier {
     pub model: TurnModel,
     pub models: Arc<ModelResolver>,
     pub prompt: PromptBuilder,
+    pub planner: ToolPlanner,
     pub call: ModelCall,
     pub repair: ModelRepair,
     pub spending: Spending,
@@ -39,6 +40,7 @@ impl Replier {
     pub(super) async fn ask_model(&self, turn: &mut Turn) -> Result<(), Failure> {
         self.spending.count_step();
         let Some(model) = self.model.resolve().await? else { return Ok(()) };
+        self.prompt.read_git_status().await;
         let mut question = NextStep::new(&self.state, &self.models, &self.prompt, &model);
         let blank = blank_reply(self.state.session(), &model.name);
         let mut exchange = self.call.begin(model, blank);
@@ -81,10 +83,10 @@ impl Replier {
                 estimate
             }
         };
-        let wrapped_calls = deferral::unwrap_calls(&mut message);
+        let written_calls = self.planner.repair_calls(&mut message).await;
         if let Some(finish) = &mut message.finish {
             finish.compaction.pruned_to = self.state.session().state().context.pruned_to();
-            finish.sent = Some(Box::new(Sent { tokens: counted.context_tokens(), blocks, wrapped_calls, ..sent }));
+            finish.sent = Some(Box::new(Sent { tokens: counted.context_tokens(), blocks, written_calls, ..sent }));
             if finish.reason == FinishReason::ContentFilter {
                 finish.details = self.advice_after_refusal(model);
             }

@@ -1,4 +1,4 @@
-//! The one pipeline that every tool call passes: parse, hooks, approval, checkpoint, run, cap, hooks, mask, store.
+//! The one pipeline that every tool call passes: check, hooks, approval, checkpoint, run, cap, hooks, mask, store.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -11,12 +11,12 @@ use crush_domain::project::checkpoint::{StepId, WriteScope};
 use crush_domain::project::undo;
 use crush_domain::session::message::ToolCall;
 use crush_domain::text;
-use crush_domain::tool::{deferral, masking};
+use crush_domain::tool::{deferral, masking, repair};
 use crush_domain::turn::{Outcome, Turn};
 use crush_ports::config::CredentialStore;
 use crush_ports::protocol::{Activity, Preview};
 use crush_ports::store::{Change, SeenFiles};
-use crush_ports::tool::{Invocation, ToolContext, ToolError, ToolOutput};
+use crush_ports::tool::{Invocation, ToolContext, ToolError, ToolOutput, ToolSpec};
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 use serde_json::{Map, Value};
@@ -65,6 +65,8 @@ struct PendingCall<'a> {
     call: &'a ToolCall,
     /// The results of the hooks that ran before it.
     hooks: HookResults,
+    /// What the model is told of arguments that were not used. It is empty if all were.
+    unused_note: String,
     /// Set if this call ends the turn.
     outcome: Option<Outcome>,
 }
@@ -146,7 +148,8 @@ impl ToolPipeline {
         let mut running_ids = Vec::new();
         let mut runs = Vec::new();
         for call in batch {
-            let mut pending = PendingCall { call, hooks: HookResults::default(), outcome: None };
+            let mut pending =
+                PendingCall { call, hooks: HookResults::default(), unused_note: String::new(), outcome: None };
             let approved = match outcome {
                 Some(_) => Err("Not run: an earlier call ended the turn.".into()),
                 None => self.prepare(&mut pending, context).await,
@@ -187,8 +190,9 @@ impl ToolPipeline {
         let call = pending.call;
         self.state.ensure_not_cancelled()?;
         self.approver.refresh_rules().await?;
-        let tool = self.find_tool(&call.name, context).await?;
-        let mut input = parse_arguments(call)?;
+        let tool = self.find_tool(&call.name, context)?;
+        let mut input = parse_arguments(call, &tool.spec)?;
+        pending.unused_note = repair::check(&tool.spec.name, &tool.spec.parameters, &input)?;
         masking::check_arguments(&tool.spec.name, &call.input)?;
 
         pending.hooks = self.hooks.before_call(call, &input).await;
@@ -202,6 +206,10 @@ impl ToolPipeline {
         }
         // The stored call keeps the arguments that the model wrote.
         hooks.rewrite(&mut input);
+        if !hooks.patch.is_empty() {
+            // A hook that was written for another agent uses that agent's names.
+            repair::repair_arguments(&tool.spec.name, &tool.spec.parameters, &mut input);
+        }
 
         let mut invocation = self.planner.plan(&tool, &input, context)?;
         let details = CallDetails {
@@ -217,12 +225,12 @@ impl ToolPipeline {
         Ok(ApprovedCall { details, invocation, access, approval })
     }
 
-    async fn find_tool(&self, name: &str, context: &ToolContext) -> Result<RegisteredTool, ToolError> {
+    fn find_tool(&self, name: &str, context: &ToolContext) -> Result<RegisteredTool, ToolError> {
         // A call that names a tool has been turned into a call of that tool by now.
         if name == deferral::WRAPPER {
             return Err(r#"Not run. Give exactly {"name": "<tool>", "arguments": {…}}."#.into());
         }
-        let Some(tool) = self.planner.find_usable(name).await else {
+        let Some(tool) = self.planner.find_usable(name) else {
             let names: Vec<_> = self.prompt.wanted(context.window).tools.into_iter().map(|tool| tool.name).collect();
             let name = text::head(name, 100);
             return Err(format!("There is no tool {name:?}. The tools are: {}.", names.join(", ")).into());
@@ -233,24 +241,24 @@ impl ToolPipeline {
         Ok(tool)
     }
 
-    /// Runs a call if it was approved, and adds to its result what the hooks have to tell the model.
+    /// Runs a call if it was approved, and adds to its result what the model is to be told besides.
     async fn complete<'a>(
         &self,
         mut pending: PendingCall<'a>,
         approved: Result<ApprovedCall, ToolError>,
         context: &ToolContext,
     ) -> (PendingCall<'a>, Result<ToolOutput, ToolError>) {
-        let mut hook_notes = Vec::new();
+        let mut notes = vec![std::mem::take(&mut pending.unused_note)];
         if !pending.hooks.combined.blocks() {
-            hook_notes.push(pending.hooks.combined.context.clone());
+            notes.push(pending.hooks.combined.context.clone());
         }
         let result = match approved {
-            Ok(approved) => self.run_with_checkpoint(&mut pending, approved, context, &mut hook_notes).await,
+            Ok(approved) => self.run_with_checkpoint(&mut pending, approved, context, &mut notes).await,
             Err(error) => Err(error),
         };
         let mut result = result.map_err(|error| ToolError(cap(error.0, context.max_output_bytes)));
         let (Ok(ToolOutput { text, .. }) | Err(ToolError(text))) = &mut result;
-        for note in hook_notes {
+        for note in notes {
             if !note.is_empty() {
                 *text += &format!("\n{}", cap(note, context.max_output_bytes));
             }
@@ -263,7 +271,7 @@ impl ToolPipeline {
         pending: &mut PendingCall<'_>,
         approved: ApprovedCall,
         context: &ToolContext,
-        hook_notes: &mut Vec<String>,
+        notes: &mut Vec<String>,
     ) -> Result<ToolOutput, ToolError> {
         let input = approved.details.input.clone();
         let Some(scope) = WriteScope::of(&pending.call.name, &approved.access) else {
@@ -273,7 +281,7 @@ impl ToolPipeline {
                 // Undo then knows that this command needs no checkpoint.
                 output.metadata[undo::ONLY_READ] = true.into();
             }
-            self.run_hooks_after(pending, &input, &output, hook_notes).await;
+            self.run_hooks_after(pending, &input, &output, notes).await;
             return Ok(output);
         };
 
@@ -283,7 +291,7 @@ impl ToolPipeline {
         self.checkpointer.track_processes(step.as_ref(), &mut context);
         let result = self.run(approved, context).await;
         if let Ok(output) = &result {
-            self.run_hooks_after(pending, &input, output, hook_notes).await;
+            self.run_hooks_after(pending, &input, output, notes).await;
         }
         // The checkpoint ends after the hooks, since what a formatter does to a file belongs to the edit that set it off.
         let has_changed_files = self.checkpointer.finish(step, result.as_ref().ok()).await;
@@ -344,11 +352,12 @@ impl ToolPipeline {
     }
 }
 
-fn parse_arguments(call: &ToolCall) -> Result<Map<String, Value>, ToolError> {
+fn parse_arguments(call: &ToolCall, tool: &ToolSpec) -> Result<Map<String, Value>, ToolError> {
     serde_json::from_str(&call.input).map_err(|error| {
         ToolError(format!(
             "Nothing was run: the arguments are not a valid JSON object ({error}). \
-             If they were cut off, send less at once."
+             If they were cut off, send less at once. {}",
+            repair::usage(&tool.name, &tool.parameters)
         ))
     })
 }

@@ -1,9 +1,11 @@
-//! Finds the tool that a call names, and has it plan the call.
+//! Repairs a call, finds the tool that it names, and has that tool plan it.
 
 use std::sync::Arc;
 
-use crush_domain::tool::builtin;
-use crush_ports::tool::{Invocation, ToolContext, ToolError};
+use crush_domain::session::message::Message;
+use crush_domain::session::sent::WrittenCall;
+use crush_domain::tool::{builtin, repair};
+use crush_ports::tool::{INVALID_ARGUMENTS, Invocation, ToolContext, ToolError};
 use serde_json::{Map, Value};
 
 use super::state::TurnState;
@@ -26,16 +28,33 @@ impl ToolPlanner {
         self.tools.find(name)
     }
 
-    /// Finds a tool that this agent has. For an MCP tool, it waits for servers that are still starting.
-    pub(super) async fn find_usable(&self, name: &str) -> Option<RegisteredTool> {
-        let is_recall_turned_off = name == builtin::RECALL && self.state.settings().recall.is_empty();
+    /// Finds a tool that this agent has.
+    pub(super) fn find_usable(&self, name: &str) -> Option<RegisteredTool> {
+        let settings = self.state.settings();
+        let is_recall_turned_off = name == builtin::RECALL && settings.recall.is_empty();
         if !self.state.has_tool(name) || is_recall_turned_off {
             return None;
         }
-        if name.contains("mcp_") && self.tools.find(name).is_none() {
+        self.tools.find_adapted(name, &settings)
+    }
+
+    /// Repairs the calls of a reply, and returns those that it has changed as they were written. For an MCP tool, it
+    /// first waits for servers that are still starting, since it needs their schemas.
+    pub(super) async fn repair_calls(&self, reply: &mut Message) -> Vec<WrittenCall> {
+        if reply.tool_calls().next().is_none() {
+            return Vec::new();
+        }
+        let settings = self.state.settings();
+        let awaits_server = self
+            .tools
+            .with_known_tools(&settings, |tools| reply.tool_calls().any(|call| repair::awaits_server(call, &tools)));
+        if awaits_server {
             self.wait_for_servers().await;
         }
-        self.tools.find(name)
+        self.tools.with_known_tools(&settings, |mut tools| {
+            tools.retain(|tool| self.state.has_tool(tool.name));
+            repair::repair_reply(reply, &tools, &settings.rules)
+        })
     }
 
     /// Waits until the MCP servers have started, or the turn is cancelled.
@@ -55,6 +74,11 @@ impl ToolPlanner {
             tools: self.tools.clone(),
             subagents: self.subagents.clone(),
         };
-        tool.plan(input.clone().into(), context, &handles)
+        match tool.plan(input.clone().into(), context, &handles) {
+            Err(ToolError(error)) if error.starts_with(INVALID_ARGUMENTS) => {
+                Err(format!("{error} {}", repair::usage(&tool.spec.name, &tool.spec.parameters)).into())
+            }
+            planned => planned,
+        }
     }
 }

@@ -16,7 +16,6 @@ use crate::session::message::{
 };
 use crate::session::sent::{LoadedTool, Sent, Update};
 use crate::text;
-use crate::tool::deferral;
 
 /// The result that is sent for a call that has no stored one.
 pub(super) const INTERRUPTED: &str =
@@ -248,16 +247,17 @@ impl<'a, 't> ConversationBuilder<'a, 't> {
         message.reasoning().filter(is_accepted).collect()
     }
 
-    /// Replaces an id, a name or arguments that a provider would reject. A call that came through the wrapper tool goes
-    /// back as it was written.
+    /// A call goes back as the model wrote it, except for an id, a name or arguments that a provider would reject.
     fn repair_call(&mut self, call: &'a ToolCall, sent: Option<&'a Sent>) -> Call<'a> {
-        if let Some(wrapped) = sent.and_then(|sent| sent.wrapped_calls.iter().find(|wrapped| wrapped.id == call.id)) {
-            return Call { id: self.ids.assign(&call.id), name: deferral::WRAPPER.into(), input: &wrapped.input };
+        let written = sent.and_then(|sent| sent.written_calls.iter().find(|written| written.id == call.id));
+        if let Some(written) = written
+            && is_valid_name(&written.name)
+            && is_json_object(&written.input)
+        {
+            return Call { id: self.ids.assign(&call.id), name: written.name.as_str().into(), input: &written.input };
         }
-        let is_object =
-            call.input.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(&call.input).is_ok();
-        let input = if is_object { &call.input } else { "{}" };
-        let name = if call_ids::is_identifier(&call.name, MAX_TOOL_NAME_BYTES) { &call.name } else { "unknown_tool" };
+        let input = if is_json_object(&call.input) { &call.input } else { "{}" };
+        let name = if is_valid_name(&call.name) { &call.name } else { "unknown_tool" };
         Call { id: self.ids.assign(&call.id), name: name.into(), input }
     }
 
@@ -288,6 +288,14 @@ impl<'a, 't> ConversationBuilder<'a, 't> {
             None
         }
     }
+}
+
+fn is_valid_name(tool: &str) -> bool {
+    call_ids::is_identifier(tool, MAX_TOOL_NAME_BYTES)
+}
+
+fn is_json_object(text: &str) -> bool {
+    text.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(text).is_ok()
 }
 
 /// Wraps the text of an attachment in a tag that tells the model where it came from. Crush's own notices need none.

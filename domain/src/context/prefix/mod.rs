@@ -88,6 +88,12 @@ fn last_sent(messages: &[Arc<Message>]) -> Option<(&Message, &Sent)> {
     messages.iter().rev().find_map(|message| Some((&**message, message.sent()?)))
 }
 
+/// Whether a prefix has been sent since the summary, so that the next request can go on from it.
+pub fn has_prefix(messages: &[Arc<Message>], summary: Option<&MessageId>) -> bool {
+    let mut since_summary = messages.iter().rev().take_while(|message| Some(&message.id) != summary);
+    since_summary.any(|message| message.sent().is_some_and(|sent| sent.prefix.is_some()))
+}
+
 /// Returns the model that answered last, and what its provider had refused by then.
 pub fn last_refused(messages: &[Arc<Message>]) -> Option<(ModelRef, Refused)> {
     let (reply, sent) = last_sent(messages)?;

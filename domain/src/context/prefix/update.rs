@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Wanted;
 use super::told::Told;
-use crate::context::{history, system_prompt};
+use crate::context::{git_status, history, system_prompt};
 use crate::model::family::ToolLoading;
 use crate::permission::plan;
 use crate::session::message::Message;
@@ -44,7 +44,7 @@ impl UpdateBuilder<'_> {
             let earlier = self.told.sections.get(section.name.as_str()).copied().unwrap_or_default();
             // After a restart, servers come up one by one, and their instructions are only a part of what they were.
             let is_known_part = section.name == system_prompt::SERVERS && earlier.contains(&section.text);
-            if earlier == section.text || is_known_part {
+            if earlier == section.text || is_known_part || section.name == git_status::SECTION {
                 continue;
             }
             let lead = if earlier.is_empty() { "This is new in your instructions" } else { "This replaces" };
@@ -54,7 +54,7 @@ impl UpdateBuilder<'_> {
         }
         for (&name, text) in &self.told.sections {
             let is_wanted = self.wanted.sections.iter().any(|section| section.name == name);
-            if !is_wanted && !text.is_empty() && name != system_prompt::SERVERS {
+            if !is_wanted && !text.is_empty() && ![system_prompt::SERVERS, git_status::SECTION].contains(&name) {
                 self.paragraphs.push(format!("From here on, disregard {name}."));
                 self.update.sections.push(Section::new(name, ""));
             }

@@ -189,14 +189,11 @@ impl Skills {
         let mut entries = String::new();
         for skill in self.enabled().filter(|skill| skill.model_invocable) {
             let before = entries.len();
-            entries.push_str("  <skill>\n");
+            entries.push_str("<skill>");
             write_element(&mut entries, "name", &skill.name);
             write_element(&mut entries, "description", &skill.description);
             write_element(&mut entries, "location", &skill.location);
-            if skill.source == Source::Builtin {
-                write_element(&mut entries, "type", "builtin");
-            }
-            entries.push_str("  </skill>\n");
+            entries.push_str("</skill>\n");
             if entries.len() > max_bytes {
                 entries.truncate(before);
             }
@@ -209,7 +206,7 @@ impl Skills {
 }
 
 fn write_element(out: &mut String, tag: &str, value: &str) {
-    let _ = writeln!(out, "    <{tag}>{}</{tag}>", text::attribute(value).replace('\'', "&apos;"));
+    let _ = write!(out, "<{tag}>{}</{tag}>", text::attribute(value).replace('\'', "&apos;"));
 }
 
 /// A skill that the model has read.

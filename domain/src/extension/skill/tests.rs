@@ -56,8 +56,8 @@ fn the_catalogue_is_escaped_and_leaves_out_what_the_model_may_not_pick() {
     ];
     let disabled: Vec<_> = builtin::all().map(|skill| skill.name).chain(["Off".into()]).collect();
     let skills = Skills::new(found, &disabled);
-    let entries = "<available_skills>\n  <skill>\n    <name>open</name>\n    <description>&lt;/skill&gt; &amp; \
-        &apos;more&apos;</description>\n    <location>/s/open/SKILL.md</location>\n  </skill>\n</available_skills>";
+    let entries = "<available_skills>\n<skill><name>open</name><description>&lt;/skill&gt; &amp; \
+        &apos;more&apos;</description><location>/s/open/SKILL.md</location></skill>\n</available_skills>";
     assert!(skills.catalogue(usize::MAX).contains(entries), "{}", skills.catalogue(usize::MAX));
     assert_eq!(skills.user_invocable().map(Skill::id).collect::<Vec<_>>(), ["user:manual"]);
     let held = ["/s/open/a/b", "/s/manual/SKILL.md", "/s/off/SKILL.md", "/s/opener", "/s"];

@@ -149,8 +149,7 @@ pub fn suits_model(model: &str) -> bool {
 
 /// Parses the patch in the arguments of an `apply_patch` call.
 pub fn of_call(input: &Map<String, Value>) -> Result<Vec<FilePatch>, String> {
-    let text = ["input", "patch"].iter().find_map(|key| input.get(*key)?.as_str());
-    parse(text.ok_or("Give the patch as input.")?)
+    parse(input.get("input").and_then(Value::as_str).ok_or("Give the patch as input.")?)
 }
 
 /// Parses a patch. The error is for the model.
