@@ -27,7 +27,7 @@ impl Assignment {
         }
         if !self.value.is_null() {
             let layer = json::nest(&self.path, self.value.clone());
-            validate::check(&layer).map_err(|invalid| Failure::new(invalid.message))?;
+            validate::check(&layer).map_err(|invalid| Failure::new(invalid.message()))?;
         }
         Ok(())
     }

@@ -44,6 +44,19 @@ pub(crate) fn at<'a>(object: &'a Object, path: &[impl AsRef<str>]) -> Option<&'a
     Some(value)
 }
 
+/// The value that the keys and list indexes in `path` lead to.
+pub(crate) fn at_mut<'a>(object: &'a mut Object, path: &[String]) -> Option<&'a mut Value> {
+    let (first, rest) = path.split_first()?;
+    let mut value = object.get_mut(first)?;
+    for key in rest {
+        value = match value {
+            Value::Array(items) => items.get_mut(key.parse::<usize>().ok()?)?,
+            other => other.get_mut(key)?,
+        };
+    }
+    Some(value)
+}
+
 /// The items of the list that the keys in `path` lead to. There are none if no list is there.
 pub(crate) fn items_at<'a>(object: &'a Object, path: &[&str]) -> &'a [Value] {
     match at(object, path) {

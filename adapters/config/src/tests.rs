@@ -151,16 +151,18 @@ async fn a_file_loads_whatever_its_encoding_and_the_case_of_its_keys() {
 #[tokio::test]
 async fn a_broken_file_is_named_with_its_line_and_without_its_secrets() {
     let machine = Machine::new();
+    machine.write(GLOBAL, "{\"providers\": {\n\"x\": \"sk-secret\"}}");
+    let warning = ":2: providers.x: invalid type: string, expected struct ProviderConfig; providers.x is turned off";
+    assert!(machine.load().await.warnings()[0].ends_with(warning));
     for (text, error) in [
         ("{\n  \"a\": 1,\n}", ":3:1: trailing comma"),
-        ("{\"Options\": {\n\n\"debug\": \"yes\"}}", ":3: options.debug: invalid type: string, expected a boolean"),
         (
-            "{\"providers\": {\n\"x\": \"sk-secret\"}}",
-            ":2: providers.x: invalid type: string, expected struct ProviderConfig",
+            "{\"Options\": {\n\n\"storage\": true}}",
+            ":3: options.storage: invalid type: boolean `true`, expected a string",
         ),
         (
-            "{\"permissions\": {\"allowed_tools\": [\"ls\",\n\"bash(x\"]}}",
-            ":2: permissions.allowed_tools[1]: invalid permission rule \"bash(x\": it lacks the closing parenthesis",
+            "{\"permissions\": {\"deny\": [\"ls\",\n\"bash(x\"]}}",
+            ":2: permissions.deny[1]: invalid permission rule \"bash(x\": it lacks the closing parenthesis",
         ),
     ] {
         machine.write("repo/crush.json", text);

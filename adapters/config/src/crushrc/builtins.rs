@@ -66,7 +66,7 @@ impl Builtins {
             "permissions" => permissions(words)?,
             _ => self.option(words)?,
         };
-        validate::check(&to_layer(&effect.changes)).map_err(|invalid| invalid.message)?;
+        validate::check(&to_layer(&effect.changes)).map_err(|invalid| invalid.message())?;
         Ok(effect)
     }
 

@@ -1,8 +1,8 @@
 //! Turns the text of one `crush.json` into a layer that is checked and ready to merge.
 //!
-//! A wrong value is an error. An unknown key or a faulty hook is only a warning, unless it may be meant as a guard (a
-//! deny rule, an ask rule, a hook that can refuse, or the sandbox). Then it is an error too,
-//! because the agent would otherwise run with less restraint than the user meant.
+//! A wrong value, an unknown key or a faulty hook is only a warning, unless it may be meant as a guard (a deny rule, an
+//! ask rule, a hook that can refuse, or the sandbox). Then it is an error, because the agent would otherwise run with
+//! less restraint than the user meant.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -17,6 +17,7 @@ use serde_json::value::RawValue;
 use crate::hooks::{self, HookProblem};
 use crate::json::{self, Object};
 use crate::schema::json_schema;
+use crate::schema::odd_values::{self, Findings};
 use crate::schema::validate::{self, KeyPath};
 
 /// The top-level objects whose keys are names that the user chose, and so keep their case.
@@ -42,11 +43,13 @@ impl JsonFile<'_> {
         let parsed = parse_merging_repeated_keys(self.text).unwrap_or(parsed);
         let mut layer = normalise_object(parsed, "");
 
-        // The check fails on a wrong value, and otherwise returns the path of each key that it does not know.
-        let mut unknown_keys = validate::check(&layer).map_err(|invalid| {
-            Failure::new(format!("{}: {}", self.location_of(&invalid.keys), invalid.message))
+        let Findings { odd_values, mut unknown_keys } = odd_values::remove(&mut layer).map_err(|invalid| {
+            Failure::new(format!("{}: {}", self.location_of(&invalid.keys), invalid.message()))
                 .hint("correct the value, or remove the key")
         })?;
+        for odd in odd_values {
+            warnings.push(format!("{}: {}", self.location_of(&odd.keys), odd.message));
+        }
         // A hook's keys are checked when the hooks are flattened.
         let is_inside_hooks = |path: &KeyPath| path.len() > 1 && path[0] == "hooks";
         unknown_keys.retain(|path| !is_inside_hooks(path));

@@ -5,6 +5,7 @@
 
 mod document;
 mod hooks;
+pub(crate) mod odd_values;
 mod options;
 mod providers;
 mod servers;

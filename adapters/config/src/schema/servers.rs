@@ -50,6 +50,7 @@ enum McpType {
     #[default]
     #[serde(alias = "")]
     Stdio,
+    #[serde(alias = "streamable-http", alias = "streamable_http", alias = "streamableHttp")]
     Http,
     Sse,
 }

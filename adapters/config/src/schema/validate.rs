@@ -15,7 +15,26 @@ pub(crate) type KeyPath = Vec<String>;
 /// A value that the schema refuses.
 pub(crate) struct Invalid {
     pub keys: KeyPath,
-    pub message: String,
+    pub cause: String,
+}
+
+impl Invalid {
+    pub(crate) fn message(&self) -> String {
+        format!("{}: {}", dotted(&self.keys), self.cause)
+    }
+}
+
+/// Writes a path as in `permissions.allowed_tools[1]`.
+pub(crate) fn dotted(keys: &[String]) -> String {
+    let mut path = String::new();
+    for key in keys {
+        if key.parse::<usize>().is_ok() {
+            path += &format!("[{key}]");
+        } else {
+            path += &format!(".{}", text::one_line(key, 100));
+        }
+    }
+    path.trim_start_matches('.').to_owned()
 }
 
 /// Checks the types of a layer's values, and returns the keys that the schema does not know.
@@ -27,7 +46,7 @@ pub(crate) fn check(layer: &Object) -> Result<Vec<KeyPath>, Invalid> {
         Ok(_) => Ok(unknown_keys),
         Err(error) => Err(Invalid {
             keys: error.path().iter().map(segment_name).collect(),
-            message: format!("{}: {}", error.path(), json::describe_error(error.inner())),
+            cause: json::describe_error(error.inner()),
         }),
     }
 }

@@ -23,7 +23,15 @@ pub(crate) struct ConfiguredRule(pub Rule);
 impl<'de> Deserialize<'de> for ConfiguredRule {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
-        Rule::parse(&text).map(Self).map_err(|failure| Error::custom(failure.message))
+        let is_command = text.trim().contains(' ') && !text.contains(['(', ')']);
+        match Rule::parse(&text) {
+            Ok(rule) => Ok(Self(rule)),
+            Err(failure) if is_command => {
+                let command = text.trim().trim_end_matches([' ', '*']);
+                Err(Error::custom(format!("{} (did you mean bash({command} *)?)", failure.message)))
+            }
+            Err(failure) => Err(Error::custom(failure.message)),
+        }
     }
 }
 
