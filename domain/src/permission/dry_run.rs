@@ -134,6 +134,11 @@ impl<'a> GitCommand<'a> {
         }
     }
 
+    /// Whether the command searches the folder in which it runs, as `git grep` and `git ls-files` do.
+    pub fn is_search(&self) -> bool {
+        read_only::GIT_SEARCHES.contains(&self.subcommand)
+    }
+
     /// Whether the command records changes of the work tree, which a later command of the same line could then show.
     pub fn records_changes(&self) -> bool {
         let action = self.arguments.first().and_then(Word::literal);

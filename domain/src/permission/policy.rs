@@ -14,6 +14,7 @@ use serde_json::{Map, Value};
 
 use super::access::{Access, Call, Confinement, Host, ResolvedPath, Role, ShellCommand, ShellLine};
 use super::command_pattern::{self, Match};
+use super::dry_run::GitCommand;
 use super::mode::Mode;
 use super::restriction::{Purpose, RuleTarget};
 use super::rule::{PathUse, Rule};
@@ -361,9 +362,14 @@ impl Policy<'_> {
     /// Whether `command` only reads, runs in the workspace, and names only files that may be read.
     fn only_reads_workspace(&self, tool: &str, command: &ShellCommand) -> bool {
         let PermissionSettings { cwd, git_root, .. } = self.settings;
-        // Outside a repository, `git diff` compares any two paths.
         let is_git = command.words.first().and_then(|program| program.literal()) == Some("git");
-        let may_run_in = |dir: &PathBuf| if is_git { git_root.is_some() && dir == cwd } else { dir.starts_with(cwd) };
+        // Outside a repository, `git diff` compares any two paths.
+        if is_git && git_root.is_none() {
+            return false;
+        }
+        // Git may search a subfolder, because the inspection checks that it belongs to the workspace's repository.
+        let may_use_subfolder = !is_git || GitCommand::parse(&command.words).is_some_and(|git| git.is_search());
+        let may_run_in = |dir: &PathBuf| dir == cwd || (may_use_subfolder && dir.starts_with(cwd));
         command.only_reads
             && command.dirs.iter().all(may_run_in)
             && command.operands.iter().all(|place| self.need_to_read(tool, place).is_none())

@@ -35,6 +35,10 @@ const READERS: [(&str, &str, &[&str]); 17] = [
 
 /// The starts of the options that make `find` write, run a program, follow links or read a list of paths.
 const FIND_ACTIONS: [&str; 8] = ["-exec", "-ok", "-delete", "-fprint", "-fls", "-L", "-follow", "-files0-from"];
+/// The tests of `find` whose value is a pattern, and so names no file to read.
+const FIND_PATTERN_TESTS: [&str; 6] = ["-iname", "-ipath", "-iregex", "-name", "-path", "-regex"];
+/// Subcommands of git that search the folder in which they run.
+pub(super) const GIT_SEARCHES: [&str; 2] = ["grep", "ls-files"];
 /// Subcommands of git that only read, unless they are given one of [`GIT_RISKY_OPTIONS`].
 const GIT_READERS: [&str; 9] =
     ["blame", "describe", "diff", "log", "ls-files", "rev-parse", "shortlog", "show", "status"];
@@ -61,12 +65,17 @@ pub fn paths_read(words: &[Word]) -> Option<Vec<&str>> {
         }
         // `uniq` writes to its second operand.
         ["uniq", ref arguments @ ..] => operands(arguments, "", &[]).filter(|files| files.len() <= 1),
-        ["find", ref arguments @ ..] => {
-            let is_action = |word: &&str| FIND_ACTIONS.iter().any(|action| word.starts_with(action));
-            if arguments.iter().any(is_action) { None } else { Some(arguments.to_vec()) }
+        ["find", ref arguments @ ..] => find(arguments),
+        ["git", "-C", folder, subcommand, ref arguments @ ..] if GIT_SEARCHES.contains(&subcommand) => {
+            // The paths start from `folder`, so judging it is enough as long as none of them leads out of it.
+            let paths = git(&[&[subcommand], arguments].concat())?;
+            let may_leave = |path: &&str| path.contains("..") || path.contains(':') || path.starts_with(['/', '\\']);
+            if paths.iter().any(may_leave) { None } else { Some(vec![folder]) }
         }
-        ["git", "--no-pager", ref arguments @ ..] | ["git", ref arguments @ ..] => git(arguments),
-        ["grep", ref arguments @ ..] => SearchCommand::parse(Searcher::Grep, arguments).paths_read(),
+        ["git", "--no-pager" | "-P", ref arguments @ ..] | ["git", ref arguments @ ..] => git(arguments),
+        ["egrep" | "fgrep" | "grep", ref arguments @ ..] => {
+            SearchCommand::parse(Searcher::Grep, arguments).paths_read()
+        }
         ["rg", ref arguments @ ..] => SearchCommand::parse(Searcher::Ripgrep, arguments).paths_read(),
         [program, ref arguments @ ..] => {
             let (_, short, long) = READERS.iter().find(|(name, ..)| *name == program)?;
@@ -74,6 +83,23 @@ pub fn paths_read(words: &[Word]) -> Option<Vec<&str>> {
         }
         [] => None,
     }
+}
+
+/// Does the same as [`paths_read`] for the arguments of `find`.
+fn find<'a>(arguments: &[&'a str]) -> Option<Vec<&'a str>> {
+    let mut paths = Vec::new();
+    let mut previous = "";
+    for &word in arguments {
+        if word != "-executable" && FIND_ACTIONS.iter().any(|action| word.starts_with(action)) {
+            return None;
+        }
+        // A pattern that starts with a slash would otherwise pass for a path outside the workspace.
+        if !(FIND_PATTERN_TESTS.contains(&previous) && word.starts_with('/')) {
+            paths.push(word);
+        }
+        previous = word;
+    }
+    Some(paths)
 }
 
 /// Does the same as [`paths_read`] for the arguments of `git`.

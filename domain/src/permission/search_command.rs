@@ -31,7 +31,7 @@ struct Options {
 const GREP: Options = Options {
     valued: OptionSet {
         short: "ABCDdefm",
-        long: "after-context before-context binary-files devices directories exclude exclude-dir exclude-from file include \
+        long: "after-context before-context binary-files context devices directories exclude exclude-dir exclude-from file include \
          max-count regexp",
     },
     reading_more: OptionSet { short: "RSdf", long: "dereference-recursive directories exclude-from file" },
@@ -41,8 +41,8 @@ const GREP: Options = Options {
 const RIPGREP: Options = Options {
     valued: OptionSet {
         short: "ABCEMTdefgjmrt",
-        long: "after-context before-context color context file glob iglob ignore-file max-count max-depth regexp replace \
-         sort type type-not",
+        long: "after-context before-context color context file glob iglob ignore-file max-columns max-count \
+         max-depth max-filesize regexp replace sort sortr threads type type-add type-not",
     },
     reading_more: OptionSet { short: "Lf", long: "file follow ignore-file" },
     running: OptionSet { short: "z", long: "hostname-bin pre search-zip" },

@@ -46,6 +46,9 @@ impl Inspector<'_> {
                     command.only_reads = false;
                     command.repository_program = program;
                 }
+                if command.only_reads && git.is_search() && self.enters_other_repository(&git, &expansion.dir).await {
+                    command.only_reads = false;
+                }
             } else if let Some((program, dry_run)) = search_dry_run(&expansion.words) {
                 self.inspect_search(program, dry_run, expansion).await;
             }
@@ -60,10 +63,7 @@ impl Inspector<'_> {
         if dry_run == DryRun::Unneeded && !only_reads {
             return None;
         }
-        let mut dir = dir.to_owned();
-        for folder in &git.folders {
-            dir.push(folder);
-        }
+        let dir = folder_of(git, dir);
         let repository = self.repository_at(&dir).await;
         let listed = match &dry_run {
             DryRun::Unneeded => return repository.program.clone(),
@@ -82,6 +82,18 @@ impl Inspector<'_> {
             self.note_possible_reads(unstaged);
         }
         repository.program.clone()
+    }
+
+    /// Whether git would use another repository than the workspace's in one of its subfolders. Such a repository can
+    /// point at files and history anywhere.
+    async fn enters_other_repository(&mut self, git: &GitCommand<'_>, dir: &Path) -> bool {
+        let workspace = &self.settings.cwd;
+        if git.folders.is_empty() && (dir == workspace || !dir.starts_with(workspace)) {
+            return false;
+        }
+        let own = self.repository_at(workspace).await;
+        let entered = self.repository_at(&folder_of(git, dir)).await;
+        own.git_dir.is_none() || entered.git_dir != own.git_dir
     }
 
     async fn repository_at(&mut self, dir: &Path) -> Arc<Repository> {
@@ -185,6 +197,13 @@ impl Inspector<'_> {
             self.mentions.push(Mention { place, role });
         }
     }
+}
+
+/// Returns the folder in which git works when it is started in `dir`.
+fn folder_of(git: &GitCommand<'_>, dir: &Path) -> PathBuf {
+    let mut folder = dir.to_owned();
+    folder.extend(&git.folders);
+    folder
 }
 
 /// Returns the folders among a search's arguments, or else the folder that it runs in.

@@ -20,6 +20,8 @@ const UNREADABLE: &str = "its config cannot be checked";
 pub(super) struct Repository {
     /// The top of the work tree.
     pub top: PathBuf,
+    /// The folder with the repository's history and config, if git has found one.
+    pub git_dir: Option<PathBuf>,
     /// The setting or hook that names a program, here or in a submodule.
     pub program: Option<String>,
     /// The output of `git ls-files --stage -z`.
@@ -46,18 +48,24 @@ impl Repository {
     async fn read_without_submodules(dir: &Path, settings: &Settings) -> Self {
         let (config, paths, index) = tokio::join!(
             git(&["config", "--list", "--show-scope", "-z"], dir, settings),
-            git(&["rev-parse", "--git-path", INDEX_HOOK, "--show-toplevel"], dir, settings),
+            git(&["rev-parse", "--git-path", INDEX_HOOK, "--absolute-git-dir", "--show-toplevel"], dir, settings),
             git(&["ls-files", "--stage", "-z", "--full-name", ":/"], dir, settings),
         );
         let (Some(Output { code: 0, text: config }), Some(paths), Some(index)) = (config, paths, index) else {
-            return Self { top: dir.to_owned(), program: Some(UNREADABLE.to_owned()), index: String::new() };
+            return Self {
+                top: dir.to_owned(),
+                git_dir: None,
+                program: Some(UNREADABLE.to_owned()),
+                index: String::new(),
+            };
         };
-        // Outside a repository there is neither line, and a bare one has no work tree.
+        // Outside a repository there are no lines, and a bare one has no work tree.
         let mut lines = paths.text.lines();
         let hook = lines.next().map(|hook| dir.join(hook));
+        let git_dir = lines.next().map(PathBuf::from);
         let top = lines.next().and_then(|top| crush_files::canonical(Path::new(top)).ok());
         let program = find_program(&config, hook.as_deref(), top.as_deref()).map(str::to_owned);
-        Self { top: top.unwrap_or_else(|| dir.to_owned()), program, index: index.text }
+        Self { top: top.unwrap_or_else(|| dir.to_owned()), git_dir, program, index: index.text }
     }
 
     /// Returns the index's entries in two parts: the mode, object and stage, and then the path.
