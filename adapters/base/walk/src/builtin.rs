@@ -1,5 +1,5 @@
-//! The built-in list of names that are noise in nearly every project. Names are compared directly, because compiling
-//! them as patterns would slow the start of every walk.
+//! The built-in list of names that are noise in nearly every project. A walk hides them only where no repository says
+//! what belongs to the project. Names are compared directly, because compiling them as patterns would slow every walk.
 
 use std::ffi::OsStr;
 
@@ -8,6 +8,7 @@ pub(crate) fn is_clutter(name: &OsStr) -> bool {
     const NAMES: &[&str] = &[
         ".DS_Store",
         "Thumbs.db",
+        ".venv",
         "target",
         "build",
         "dist",

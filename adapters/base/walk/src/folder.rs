@@ -32,6 +32,7 @@ pub(crate) struct Folder {
 pub(crate) struct Listing {
     /// The entries that are not ignored, sorted by name.
     pub entries: Vec<Entry>,
+    pub ignored: Vec<Entry>,
     /// The rules that apply inside the folder.
     pub scope: Arc<Scope>,
 }
@@ -41,19 +42,34 @@ impl Folder {
         let names = self.sorted_names(walker)?;
 
         let mut scope = Arc::clone(&self.scope);
+        if self.depth > 0 && scope.ignores(&self.path, true) {
+            Arc::make_mut(&mut scope).keep_only_tracked();
+        }
         let holds = |name: &str| names.binary_search_by(|(other, _)| other.as_os_str().cmp(name.as_ref())).is_ok();
         if self.depth > 0 && MARKERS.into_iter().any(holds) {
             Arc::make_mut(&mut scope).enter(&self.path);
         }
 
         let mut entries = Vec::new();
+        let mut ignored = Vec::new();
         for (name, kind) in names {
+            if name == ".git" {
+                continue;
+            }
             let path = self.path.join(&name);
-            if !scope.hides(&path, kind.is_dir(), walker) {
-                entries.push(Entry { path, relative: self.relative.join(name), kind, depth: self.depth + 1 });
+            let relative = self.relative.join(name);
+            let entry = Entry { path, relative, kind, depth: self.depth + 1, entries_in_folder: 0 };
+            if scope.hides(&entry.path, kind.is_dir(), walker) {
+                ignored.push(entry);
+            } else {
+                entries.push(entry);
             }
         }
-        Ok(Listing { entries, scope })
+        let count = entries.len();
+        for entry in entries.iter_mut().chain(&mut ignored) {
+            entry.entries_in_folder = count;
+        }
+        Ok(Listing { entries, ignored, scope })
     }
 
     /// Reads the name and type of each entry. It returns those read so far on an error, or if the walk should stop.

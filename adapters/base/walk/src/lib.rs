@@ -3,6 +3,7 @@
 //! The rules come from these sources, from the weakest to the strongest:
 //! a built-in list, git's global excludes, `.git/info/exclude`, the
 //! user's own ignore file, then each folder's `.gitignore` and `.crushignore` from the top down.
+//! Only the user's own file and `.crushignore` can hide a file that git tracks or would add.
 //!
 //! This crate depends on no other crate of ours, and never reads the process's environment.
 
@@ -52,6 +53,8 @@ pub struct Entry {
     pub kind: FileType,
     /// How deep the entry lies. It is 1 directly in the folder in which the walk started.
     pub depth: usize,
+    /// How many entries of its folder are not ignored.
+    pub entries_in_folder: usize,
 }
 
 /// What a walk does after an entry.
@@ -69,6 +72,16 @@ impl Walker<'_> {
     /// Visits what is not ignored below `start`, level by level and by name within a folder. `start` is read even if it
     /// is ignored. Returns the number of folders below it that could not be read.
     pub fn walk(&self, start: &Path, visit: &mut dyn FnMut(&Entry) -> Next) -> io::Result<usize> {
+        self.walk_reporting_ignored(start, visit, &mut |_| {})
+    }
+
+    /// Does the same as [`Self::walk`], and passes each ignored entry, other than `.git`, to `on_ignored`.
+    pub fn walk_reporting_ignored(
+        &self,
+        start: &Path,
+        visit: &mut dyn FnMut(&Entry) -> Next,
+        on_ignored: &mut dyn FnMut(&Entry),
+    ) -> io::Result<usize> {
         let first =
             Folder { path: start.to_owned(), relative: PathBuf::new(), depth: 0, scope: Scope::at(start, self).into() };
         let mut listings = vec![Ok(first.list(self)?)];
@@ -76,12 +89,15 @@ impl Walker<'_> {
         let mut unreadable = 0;
         while !listings.is_empty() {
             for listing in listings {
-                let Ok(Listing { entries, scope }) = listing else {
+                let Ok(Listing { entries, ignored, scope }) = listing else {
                     unreadable += 1;
                     continue;
                 };
                 if (self.should_stop)() {
                     return Ok(unreadable);
+                }
+                for entry in &ignored {
+                    on_ignored(entry);
                 }
                 for entry in entries {
                     match visit(&entry) {

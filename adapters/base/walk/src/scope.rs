@@ -23,6 +23,10 @@ pub(crate) struct Scope {
     repository: Option<Arc<Repository>>,
     /// Whether the built-in list of clutter, such as `target` and lock files, is hidden.
     has_builtins: bool,
+    /// Whether git's rules say what belongs to the project here, so that no built-in name is hidden.
+    follows_git: bool,
+    /// Whether the folder is ignored, and has been entered only for the tracked files in it.
+    keeps_only_tracked: bool,
 }
 
 /// The patterns of one ignore file.
@@ -41,6 +45,12 @@ enum Source {
     CrushIgnore,
 }
 
+impl Source {
+    fn is_gits(self) -> bool {
+        !matches!(self, Self::User | Self::CrushIgnore)
+    }
+}
+
 impl Scope {
     /// Loads the rules for the entries of `start`, with those of the folders above it.
     pub(crate) fn at(start: &Path, walker: &Walker<'_>) -> Self {
@@ -49,7 +59,13 @@ impl Scope {
             top = repository_root_or_self(start);
         }
 
-        let mut scope = Self { layers: Vec::new(), repository: None, has_builtins: true };
+        let mut scope = Self {
+            layers: Vec::new(),
+            repository: None,
+            has_builtins: true,
+            follows_git: false,
+            keeps_only_tracked: false,
+        };
         if let Some(file) = git::global_excludes(top, walker) {
             scope.add(Source::GitGlobal, top, &file);
         }
@@ -58,7 +74,7 @@ impl Scope {
         }
         let descent: Vec<_> = start.ancestors().take_while(|folder| folder.starts_with(top)).collect();
         for folder in descent.into_iter().rev() {
-            if folder != top && scope.hides(folder, true, walker) {
+            if folder != top && (scope.ignores(folder, true) || scope.hides(folder, true, walker)) {
                 scope.unignore(folder, true);
                 // Clutter is shown in an ignored folder that was asked for. It stays hidden if that folder only holds the
                 // workspace, as when a home folder is a repository that ignores everything.
@@ -69,7 +85,7 @@ impl Scope {
         // A pattern such as `cache/*`, or `*` in a folder's own file, ignores all that the folder holds. That counts
         // as ignoring the folder.
         let anything = start.join(ANY_NAME);
-        if start != top && start != walker.workspace && scope.verdict(&anything, false).is_ignore() {
+        if start != top && start != walker.workspace && scope.ignores(&anything, false) {
             scope.unignore(&anything, false);
             scope.has_builtins = false;
         }
@@ -92,52 +108,57 @@ impl Scope {
             // The new layer moves below the stronger ones. The sort is stable, so folders' own files keep their order.
             self.layers.sort_by_key(|layer| layer.source.min(Source::GitIgnore));
             self.repository = Some(Arc::new(repository));
+            self.follows_git = true;
+            self.keeps_only_tracked = false;
         }
         self.add(Source::GitIgnore, folder, &folder.join(".gitignore"));
         self.add(Source::CrushIgnore, folder, &folder.join(".crushignore"));
     }
 
-    /// Whether a walk leaves `path` out. The built-in names never hide what git tracks, but a pattern does.
+    /// Marks the folder as one that is ignored, apart from the tracked files in it.
+    pub(crate) fn keep_only_tracked(&mut self) {
+        self.keeps_only_tracked = true;
+    }
+
+    /// Whether a walk leaves `path` out. Neither git's patterns nor the built-in names hide what git tracks.
     pub(crate) fn hides(&self, path: &Path, is_folder: bool, walker: &Walker<'_>) -> bool {
         let name = path.file_name().unwrap_or_default();
-        let verdict = self.verdict(path, is_folder);
-        if name == ".git" || verdict.is_ignore() {
+        if name == ".git" {
             return true;
+        }
+        let verdict = strongest_verdict(self.layers.iter(), path, is_folder);
+        if verdict.is_ignore() || self.keeps_only_tracked {
+            let own_layers = self.layers.iter().filter(|layer| !layer.source.is_gits());
+            return strongest_verdict(own_layers, path, is_folder).is_ignore() || !self.is_tracked(path, walker);
+        }
+        if self.follows_git {
+            return false;
         }
         let is_builtin = (is_folder && builtin::is_skipped_folder(name))
             || (self.has_builtins && verdict.is_none() && builtin::is_clutter(name));
         is_builtin && !self.is_tracked(path, walker)
     }
 
+    /// Whether the patterns ignore `path`, tracked or not.
+    pub(crate) fn ignores(&self, path: &Path, is_folder: bool) -> bool {
+        strongest_verdict(self.layers.iter(), path, is_folder).is_ignore()
+    }
+
     /// Whether a pattern or a built-in folder name matches `path`, tracked or not.
     pub(crate) fn matches(&self, path: &Path, is_folder: bool) -> bool {
         let is_builtin = is_folder && builtin::is_skipped_folder(path.file_name().unwrap_or_default());
-        is_builtin || self.verdict(path, is_folder).is_ignore()
+        is_builtin || self.ignores(path, is_folder)
     }
 
     pub(crate) fn is_tracked(&self, path: &Path, walker: &Walker<'_>) -> bool {
         self.repository.as_ref().is_some_and(|repository| repository.tracks(path, walker))
     }
 
-    /// The verdict of the strongest ignore file that has a pattern for `path`.
-    fn verdict(&self, path: &Path, is_folder: bool) -> Match<()> {
-        for layer in self.layers.iter().rev() {
-            match layer.patterns.matched(path, is_folder) {
-                Match::None => {}
-                Match::Ignore(_) => return Match::Ignore(()),
-                Match::Whitelist(_) => return Match::Whitelist(()),
-            }
-        }
-        Match::None
-    }
-
     /// Drops the rules that would keep an ignored `path` from being read, now that it has been asked for. All of git's
     /// rules are dropped, or a project's `dist` pattern would hide the code of a package in `node_modules`.
     fn unignore(&mut self, path: &Path, is_folder: bool) {
-        self.layers.retain(|layer| {
-            matches!(layer.source, Source::User | Source::CrushIgnore)
-                && !layer.patterns.matched(path, is_folder).is_ignore()
-        });
+        self.follows_git = false;
+        self.layers.retain(|layer| !layer.source.is_gits() && !layer.patterns.matched(path, is_folder).is_ignore());
     }
 
     /// Adds an ignore file, if it exists, as the strongest layer. Its patterns are relative to `folder`.
@@ -152,6 +173,22 @@ impl Scope {
             self.layers.push(Arc::new(Layer { source, patterns }));
         }
     }
+}
+
+/// The verdict of the last of `layers` that has a pattern for `path`.
+fn strongest_verdict<'a>(
+    layers: impl DoubleEndedIterator<Item = &'a Arc<Layer>>,
+    path: &Path,
+    is_folder: bool,
+) -> Match<()> {
+    for layer in layers.rev() {
+        match layer.patterns.matched(path, is_folder) {
+            Match::None => {}
+            Match::Ignore(_) => return Match::Ignore(()),
+            Match::Whitelist(_) => return Match::Whitelist(()),
+        }
+    }
+    Match::None
 }
 
 /// The root of the repository that holds `folder`, or `folder` itself if it is in no repository.

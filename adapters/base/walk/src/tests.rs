@@ -71,8 +71,9 @@ impl Home {
 #[test]
 fn each_source_overrules_the_one_before() {
     let home = Home::with("sub/a.log");
-    home.git("init");
     assert_eq!(home.files(""), "");
+    home.git("init");
+    assert_eq!(home.files(""), "sub/a.log");
     let sources = "../.config/git/ignore .git/info/exclude ../own-ignore .gitignore .crushignore sub/.gitignore";
     for (index, file) in sources.split(' ').enumerate() {
         let (rule, expected) = if index % 2 == 0 { ("!a.log", "sub/a.log") } else { ("a.log", "") };
@@ -102,19 +103,30 @@ fn rules_above_the_start_apply_with_or_without_git() {
 }
 
 #[test]
-fn built_in_names_never_hide_tracked_files() {
-    let mut home = Home::with("Cargo.lock x.log bin/run bin/new bin-x/y.o build/x .vscode/tasks node_modules/x");
+fn built_in_names_are_hidden_only_outside_a_repository() {
+    let home = Home::with("Cargo.lock src/bin/new.rs build/x .vscode/tasks");
+    assert_eq!(home.files(""), "");
     home.git("init");
-    home.git("add Cargo.lock bin/run bin-x .vscode");
-    assert_eq!(home.files(""), "Cargo.lock .vscode/tasks bin/new bin/run bin-x/y.o");
+    assert_eq!(home.files(""), "Cargo.lock .vscode/tasks build/x src/bin/new.rs");
+}
+
+#[test]
+fn gits_patterns_never_hide_tracked_files_but_crushignore_does() {
+    let mut home = Home::with("a.log b.log private.log out/kept out/new out/deep/kept out/deep/new");
+    home.git("init");
+    home.git("add a.log private.log out/kept out/deep/kept");
+    home.write(".gitignore", "*.log\nout/");
+    home.write("../own-ignore", "private.log");
+    assert_eq!(home.files(""), "a.log out/kept out/deep/kept");
+    home.write(".crushignore", "deep");
+    assert_eq!(home.files(""), "a.log out/kept");
     home.path = "/nonexistent".into();
     assert_eq!(home.files(""), "");
 }
 
 #[test]
 fn tracked_files_are_listed_once_and_only_when_needed() {
-    let mut home = Home::with(".git/HEAD a target/x");
-    home.write(".gitignore", "target");
+    let mut home = Home::with(".git/HEAD a");
     home.write("../programs/git", "#!/bin/sh\necho \"$*\" >> \"$HOME/calls\"\nexit 1\n");
     fs::set_permissions(home.root.join("programs/git"), fs::Permissions::from_mode(0o755)).unwrap();
     home.path = home.root.join("programs").into();
@@ -124,6 +136,7 @@ fn tracked_files_are_listed_once_and_only_when_needed() {
         calls.matches("-c core.fsmonitor=false ls-files -z").count()
     };
     assert_eq!(listings(&home), 0);
+    home.write(".gitignore", "*.log");
     home.write("a.log", "");
     home.write("b.log", "");
     assert_eq!(listings(&home), 1);
