@@ -7,7 +7,18 @@ use std::process::Command;
 use serde_json::Value;
 
 /// Crates that compute and nothing else.
-const PURE: [&str; 8] = ["globset", "memchr", "regex-lite", "serde", "serde_json", "shlex", "strsim", "xxhash-rust"];
+const PURE: [&str; 10] = [
+    "globset",
+    "memchr",
+    "regex-lite",
+    "serde",
+    "serde_json",
+    "shlex",
+    "similar",
+    "strsim",
+    "unicode-normalization",
+    "xxhash-rust",
+];
 /// Each vendor's crate, and the only folders that may use it.
 const VENDORS: [(&str, &[&str]); 11] = [
     ("agent-client-protocol-schema", &["adapters/acp"]),

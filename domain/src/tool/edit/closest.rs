@@ -23,7 +23,7 @@ pub struct Block {
 impl std::fmt::Display for Block {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         for (number, line) in (self.first_line..).zip(&self.lines) {
-            write!(f, "\n{number:>6}|{line}")?;
+            write!(f, "\n{number}|{line}")?;
         }
         Ok(())
     }

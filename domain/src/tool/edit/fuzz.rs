@@ -3,7 +3,7 @@
 use serde_json::Map;
 
 use super::patch::{self, Operation};
-use super::{Edit, apply};
+use super::{Edit, Match, apply};
 
 /// Splits `data` at `~` into a file, the old text and the new, and applies them as an edit. The old text is tried as a
 /// patch too. In an ASCII file, an exact edit must do what `str::replace` does.
@@ -13,7 +13,7 @@ pub fn edits(data: &[u8]) {
     let new = String::from_utf8_lossy(new);
     for replace_all in [false, true] {
         match (apply(content, Edit { old: &old, new: &new, replace_all }), str::from_utf8(content)) {
-            (Ok(applied), Ok(text)) if !applied.loosely && data.is_ascii() && !data.contains(&b'\r') => {
+            (Ok(applied), Ok(text)) if applied.matched == Match::Exact && data.is_ascii() && !data.contains(&b'\r') => {
                 assert_eq!(applied.content, text.replace(&*old, &new).as_bytes());
             }
             (Ok(applied), Ok(_)) => assert!(str::from_utf8(&applied.content).is_ok()),

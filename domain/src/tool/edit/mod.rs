@@ -7,6 +7,7 @@ mod closest;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzz;
 mod indent;
+pub mod look_alike;
 mod loose;
 pub mod patch;
 mod splice;
@@ -41,8 +42,17 @@ pub struct Edit<'a> {
 pub struct Applied {
     pub content: Vec<u8>,
     pub replacements: usize,
-    /// Whether the text matched only with whitespace ignored, so that the new text was re-indented.
-    pub loosely: bool,
+    pub matched: Match,
+}
+
+/// How closely the old text matched the file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Match {
+    Exact,
+    /// The text matched except for characters that look alike, and the file has kept its own.
+    LookAlike,
+    /// The text matched only with whitespace ignored, so the new text was re-indented.
+    Loose,
 }
 
 /// Why an edit failed. It displays as advice to the model that asked for the edit.
@@ -61,6 +71,8 @@ pub enum EditError {
     NoChange,
     /// The new text would put U+FFFD where the file has bytes of another encoding.
     Lossy,
+    /// The new text is not ASCII, and the file is not UTF-8.
+    MixedEncodings,
     TooLarge,
 }
 
@@ -71,7 +83,7 @@ pub fn apply(content: &[u8], edit: Edit<'_>) -> Result<Applied, EditError> {
         if !original.text.is_empty() {
             return Err(EditError::EmptyOld);
         }
-        return Ok(Applied { content: rewrite(content, edit.new)?, replacements: 1, loosely: false });
+        return Ok(Applied { content: rewrite(content, edit.new)?, replacements: 1, matched: Match::Exact });
     }
     let mut old = edit.old;
     let mut new = edit.new;
@@ -91,11 +103,21 @@ pub fn apply(content: &[u8], edit: Edit<'_>) -> Result<Applied, EditError> {
 
     let text = &*original.text;
     let mut splicer = Splicer::new(&original);
-    let loosely = !text.contains(&old);
     let edit = Edit { old: &old, new: &new, ..edit };
-    let replacements =
-        if loosely { loose::replace(text, edit, &mut splicer)? } else { replace_exact(text, edit, &mut splicer)? };
-    Ok(Applied { content: splicer.finish()?, replacements, loosely })
+    let (matched, replacements) = if text.contains(&old) {
+        (Match::Exact, replace_exact(text, edit, &mut splicer)?)
+    } else {
+        match look_alike::replace(text, edit, &mut splicer)? {
+            0 => (Match::Loose, loose::replace(text, edit, &mut splicer)?),
+            count => (Match::LookAlike, count),
+        }
+    };
+    Ok(Applied { content: splicer.finish()?, replacements, matched })
+}
+
+/// Fails if `text` cannot be written into a file that holds `content` without changing or mixing its encoding.
+pub fn check_encoding(content: &[u8], text: &str) -> Result<(), EditError> {
+    if text.is_ascii() || str::from_utf8(content).is_ok() { Ok(()) } else { Err(EditError::MixedEncodings) }
 }
 
 /// Makes the edit wherever its old text occurs exactly, and returns the number of replacements.
@@ -177,6 +199,10 @@ impl fmt::Display for EditError {
             Self::Lossy => f.write_str(
                 "The file is not UTF-8, and \u{fffd} in the new text would destroy the bytes that it stands for. \
                  Make smaller edits that leave those characters out.",
+            ),
+            Self::MixedEncodings => f.write_str(
+                "The file is not UTF-8, so new text that is not ASCII would leave it in two encodings. Keep the new \
+                 text to ASCII, or convert the file with iconv, edit it and convert it back.",
             ),
             Self::TooLarge => {
                 write!(f, "Files over {} MiB cannot be edited or written. Use a shell command.", MAX_BYTES >> 20)

@@ -101,6 +101,9 @@ impl<'a> Splicer<'a> {
         if !self.original.is_utf8 && text.contains(char::REPLACEMENT_CHARACTER) {
             return Err(EditError::Lossy);
         }
+        if !self.original.is_utf8 && !text.is_ascii() {
+            return Err(EditError::MixedEncodings);
+        }
         if self.out.len() + text.len() > MAX_BYTES {
             return Err(EditError::TooLarge);
         }

@@ -49,6 +49,38 @@ fn bytes_of_another_encoding_survive() {
 }
 
 #[test]
+fn utf8_never_goes_into_a_file_of_another_encoding() {
+    let shift_jis = b"# \x90\xdd\x92\xe8\nport = 80\n";
+    assert_eq!(once(shift_jis, "port", "# 待ち受ける番号\nport"), Err(EditError::MixedEncodings));
+    assert_eq!(once(shift_jis, "  port = 80", "  port = 80 # é"), Err(EditError::MixedEncodings));
+    assert_eq!(rewrite(shift_jis, "# é\n"), Err(EditError::MixedEncodings));
+    assert_eq!(check_encoding(shift_jis, "é"), Err(EditError::MixedEncodings));
+    check(shift_jis, "80", "81", b"# \x90\xdd\x92\xe8\nport = 81\n");
+}
+
+#[test]
+fn look_alike_characters_match_and_the_file_keeps_its_own() {
+    check(
+        "at 9\u{202f}PM, “it’s” on – now\n",
+        "at 9 PM, \"it's\" on - now",
+        "by 9 PM, \"it's\" off - ok",
+        "by 9\u{202f}PM, “it’s” off – ok\n",
+    );
+    check("a cafe\u{301} b", "a café b", "x café y", "x cafe\u{301} y");
+    check("a café b", "cafe\u{301} b", "cafe\u{301} c", "a café c");
+    check("\u{1112}\u{1161}\u{11ab} = 1", "한 = 1", "한 = 2", "\u{1112}\u{1161}\u{11ab} = 2");
+    check("x = 'a'", "x = ‘a’", "y = ‘a’", "y = 'a'");
+    check("“a”", "\"a\"", "'a'", "'a'");
+    check("a-b a–b", "a-b", "c", "c a–b");
+    assert_eq!(once("a–b", "a-b", "c").unwrap().matched, Match::LookAlike);
+    assert_eq!(once("a–b\na—b", "a-b", "c"), Err(EditError::Ambiguous { count: 2, lines: vec![1, 2] }));
+    assert_eq!(everywhere("a–b\na—b", "a-b", "c-d").unwrap().content, "c–d\nc—d".as_bytes());
+    for file in ["a café", "a\u{a0}cafe\u{301}"] {
+        assert!(matches!(once(file, "a cafe", "b"), Err(EditError::NotFound { .. })), "{file}");
+    }
+}
+
+#[test]
 fn several_matches_need_replace_all() {
     assert_eq!(once("x\ny\nx\n", "x", "z"), Err(EditError::Ambiguous { count: 2, lines: vec![1, 3] }));
     assert_eq!(once("é\né\né\n", "é\né", "z"), Err(EditError::Ambiguous { count: 2, lines: vec![1, 2] }));
@@ -71,7 +103,7 @@ fn wrong_whitespace_matches_and_is_reindented() {
     let go = "func f() {\r\n\tif a {  \r\n\t\tb()\r\n\t}\r\n}\r\n";
     let expected = "func f() {\r\n\tif a {  \r\n\t\tfor {\r\n\t\t\tb()\r\n\t\t}\r\n\t}\r\n}\r\n";
     check(go, "if a {\n  b()\n}\n", "if a {\n  for {\n    b()\n  }\n}\n", expected);
-    assert!(once(go, "if a {\n  b()", "c").unwrap().loosely);
+    assert_eq!(once(go, "if a {\n  b()", "c").unwrap().matched, Match::Loose);
 
     let python = "class A:\n  def f():\n    x = 1\n";
     check(python, "        x = 1", "        x = 2\n\n    def g():", "class A:\n  def f():\n    x = 2\n\n  def g():\n");
@@ -150,14 +182,16 @@ fn bytes_outside_the_match_never_change() {
         let after = [b"\r\n", &random_bytes(&mut random)[..]].concat();
         let target = [b"< ", &random_bytes(&mut random)[..], b">"].concat();
         let content = [&before[..], &target, &after].concat();
-        let new = as_model_sees(&random_bytes(&mut random)).replace('\u{fffd}', "?");
+        let is_utf8 = str::from_utf8(&content).is_ok();
+        let cannot_be_written = |c: char| c == '\u{fffd}' || (!is_utf8 && !c.is_ascii());
+        let new = as_model_sees(&random_bytes(&mut random)).replace(cannot_be_written, "?");
         let is_loose = random.bool();
         let old = if is_loose { as_model_sees(&target).replace(' ', "  ") } else { as_model_sees(&target) };
 
         let applied = once(&content, &old, &new).unwrap();
 
         let edited = applied.content;
-        assert_eq!(applied.loosely, is_loose);
+        assert_eq!(applied.matched, if is_loose { Match::Loose } else { Match::Exact });
         assert!(edited.starts_with(&before) && edited.ends_with(&after), "{}", content.escape_ascii());
         let middle = as_model_sees(&edited[before.len()..edited.len() - after.len()]);
         assert!(if is_loose { middle.split_whitespace().eq(new.split_whitespace()) } else { middle == new });
@@ -171,7 +205,7 @@ fn any_edit_of_any_bytes_gives_a_result_or_an_error() {
         let content = random_bytes(&mut random);
         let old: String = as_model_sees(&random_bytes(&mut random)).chars().take(3).collect();
         let new = as_model_sees(&random_bytes(&mut random));
-        if let Ok(Applied { content: edited, loosely: false, .. }) = everywhere(&content, &old, &new) {
+        if let Ok(Applied { content: edited, matched: Match::Exact, .. }) = everywhere(&content, &old, &new) {
             // Stray bytes that become neighbours may form a character, so only ASCII is compared.
             let ascii = |text: String| text.replace(|c: char| !c.is_ascii(), "");
             assert_eq!(ascii(as_model_sees(&edited)), ascii(as_model_sees(&content).replace(&old, &new)));

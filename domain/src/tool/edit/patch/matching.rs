@@ -8,7 +8,7 @@ use memchr::memmem;
 use super::Hunk;
 use crate::text;
 use crate::tool::edit::splice::{Original, Splicer};
-use crate::tool::edit::{Block, EditError, closest, loose};
+use crate::tool::edit::{Block, EditError, closest, look_alike, loose};
 
 /// Ways to normalise a line before it is compared, the strictest first.
 const NORMALIZERS: [fn(&str) -> String; 3] = [str::to_owned, |line| line.trim_end().to_owned(), to_plain_text];
@@ -161,16 +161,9 @@ fn framed(lines: impl Iterator<Item = String>) -> String {
     lines.fold("\n".to_owned(), |text, line| text + &line + "\n")
 }
 
-/// Trims a line, and replaces typographic dashes, quotes and spaces with the ASCII that models write for them.
+/// Trims a line, and gives one form to its tabs, spaces and other characters that look alike.
 fn to_plain_text(line: &str) -> String {
-    let ascii = |c| match c {
-        '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
-        '\u{2018}'..='\u{201b}' => '\'',
-        '\u{201c}'..='\u{201f}' => '"',
-        c if char::is_whitespace(c) => ' ',
-        c => c,
-    };
-    line.trim().chars().map(ascii).collect()
+    look_alike::fold(line.trim()).replace(char::is_whitespace, " ")
 }
 
 impl fmt::Display for Mismatch {

@@ -34,7 +34,7 @@ fn hunks_change_only_their_own_lines() {
 #[test]
 fn a_near_miss_shows_the_closest_text() {
     let error = patched("one\nlet a = 1;\nlet b = 2;\n", " let a = 1;\n-let b = 3;\n+x").unwrap_err();
-    assert!(error.ends_with("The closest text is:\n     2|let a = 1;\n     3|let b = 2;"), "{error}");
+    assert!(error.ends_with("The closest text is:\n2|let a = 1;\n3|let b = 2;"), "{error}");
     assert!(patched("a\n", "@@ fn gone\n-a").unwrap_err().contains("\"fn gone\""));
 }
 
