@@ -36,6 +36,7 @@ mod model_facts;
 mod odd_servers;
 mod other_folders;
 mod outcomes;
+mod pdfs;
 mod permissions;
 mod plan_mode;
 pub(crate) mod prompt_caching;

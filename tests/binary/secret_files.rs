@@ -82,7 +82,11 @@ fn the_grep_tool_leaves_out_secrets_and_files_under_an_ask_rule_and_says_so() {
     machine.configure(json!({"permissions": {"ask": ["view(notes/**)"]}}));
     run(&machine, &[], [Reply::call("grep", json!({"pattern": "needle"}))]).exits(0);
     let result = &machine.results()[0];
-    assert!(result.starts_with("Found 1 match") && result.contains("need approval: 2"), "{result}");
+    assert!(
+        result.starts_with("src/main.rs\n1:needle in src/main.rs\n\nFiles left out")
+            && result.contains("need approval: 2"),
+        "{result}"
+    );
 }
 
 #[test]
@@ -102,6 +106,9 @@ fn git_and_grep_ask_when_they_would_show_a_secret() {
         "grep -rn KEY .",
         "grep -rh --color=always KEY .",
         "git grep -h KEY",
+        "git -C . grep KEY",
+        "cd src && git grep KEY -- ..",
+        "egrep -r KEY .",
         "grep -r --include=* KEY",
     ];
     assert_each_asks(&machine, &[], commands.map(bash).into());
@@ -118,6 +125,20 @@ fn git_and_grep_ask_when_they_would_show_a_secret() {
 
     run(&machine, &["--allow", "view(./.env)"], [bash("git diff")]).exits(0);
     assert!(machine.results()[0].contains("+MORE=1"));
+}
+
+#[test]
+fn git_searches_a_subfolder_unasked_unless_it_is_another_repository() {
+    let machine = repository_with(".env");
+    assert_none_asks_or_leaks(
+        &machine,
+        &[],
+        &["cd src && git grep main", "git -C src grep main", "git -C src ls-files"],
+    );
+    assert!(machine.results().iter().all(|result| result.contains("main.rs")), "{:?}", machine.results());
+
+    run(&machine, &["--allow", "bash"], [bash("git init -q inner")]).exits(0);
+    assert_each_asks(&machine, &[], vec![bash("cd inner && git grep a"), bash("git -C inner grep a")]);
 }
 
 #[test]

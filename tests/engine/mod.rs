@@ -270,7 +270,7 @@ impl Setup {
             let api_key = Some(Secret::new(if refresh { "fresh" } else { "stale" }));
             Ok(Arc::new(Endpoint { api_key, ..Endpoint::new(provider, ProviderType::OpenaiCompat, "") }))
         });
-        Self { config, store: Arc::new(MemoryStore::new()), tools: crush_tools::all() }
+        Self { config, store: Arc::new(MemoryStore::new()), tools: crush_tools::all(None) }
     }
 
     /// Opens the workspace with a model that gives `answers`, and connects a client.

@@ -1,7 +1,6 @@
 //! The steps shared by tools that touch one path. The path is resolved when the call is planned, so that the
 //! engine can judge it, and the work later runs on the blocking pool.
 
-use std::marker::PhantomData;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -58,12 +57,17 @@ pub(crate) async fn run_blocking<T: Send + 'static>(
 
 /// Makes the tool whose arguments are a `C`.
 pub(crate) fn path_tool<C: PathCall>() -> Arc<dyn Tool> {
-    Arc::new(PathTool::<C> { spec: C::spec(), call: PhantomData })
+    path_tool_with(|call: C| call)
+}
+
+/// Makes a tool whose calls need more than the model's arguments. `complete` adds that to each call.
+pub(crate) fn path_tool_with<C: PathCall>(complete: impl Fn(C) -> C + Send + Sync + 'static) -> Arc<dyn Tool> {
+    Arc::new(PathTool { spec: C::spec(), complete: Box::new(complete) })
 }
 
 struct PathTool<C> {
     spec: ToolSpec,
-    call: PhantomData<C>,
+    complete: Box<dyn Fn(C) -> C + Send + Sync>,
 }
 
 impl<C: PathCall> Tool for PathTool<C> {
@@ -77,8 +81,9 @@ impl<C: PathCall> Tool for PathTool<C> {
         if let Some(output) = call.built_in(context) {
             return Ok(Box::new(AnsweredCall(output?)));
         }
-        let target = paths::resolve(&call.path()?, &context.settings)?;
-        Ok(Box::new(PlannedCall { call: Arc::new(call), target, read_only: self.spec.read_only }))
+        let (target, note) = paths::resolve_typed(&call.path()?, &context.settings)?;
+        let call = Arc::new((self.complete)(call));
+        Ok(Box::new(PlannedCall { call, target, note, read_only: self.spec.read_only }))
     }
 }
 
@@ -100,6 +105,8 @@ impl Invocation for AnsweredCall {
 struct PlannedCall<C> {
     call: Arc<C>,
     target: ResolvedPath,
+    /// What the model must be told if the target is not spelled as it typed it.
+    note: Option<String>,
     read_only: bool,
 }
 
@@ -131,6 +138,10 @@ impl<C: PathCall> Invocation for PlannedCall<C> {
     }
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        self.perform(C::run, context).await
+        let mut output = self.perform(C::run, context).await?;
+        if let Some(note) = &self.note {
+            output.text.extend(["\n", note]);
+        }
+        Ok(output)
     }
 }

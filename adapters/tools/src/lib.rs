@@ -10,6 +10,7 @@ mod disk;
 mod image;
 mod logs;
 mod mentions;
+mod notebook;
 mod page;
 mod paths;
 mod search;
@@ -18,16 +19,20 @@ mod tests;
 mod view;
 mod writing;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use crush_ports::tool::Tool;
 
-use self::call::path_tool;
+use self::call::{path_tool, path_tool_with};
 pub use self::code::code_tools;
 pub use self::mentions::DiskFiles;
+pub use self::view::{PDF_ROLE, pdf_main};
 
 /// Returns the tools that need no language server. [`code_tools`] returns the others.
-pub fn all() -> Vec<Arc<dyn Tool>> {
+///
+/// `pdf_reader` is a program that calls [`pdf_main`] when it is given [`PDF_ROLE`]. Without one, `view` refuses PDFs.
+pub fn all(pdf_reader: Option<PathBuf>) -> Vec<Arc<dyn Tool>> {
     vec![
         Arc::new(writing::ApplyPatch),
         Arc::new(logs::Logs),
@@ -36,7 +41,7 @@ pub fn all() -> Vec<Arc<dyn Tool>> {
         path_tool::<search::Grep>(),
         path_tool::<search::Ls>(),
         path_tool::<writing::MultiEdit>(),
-        path_tool::<view::View>(),
+        path_tool_with(move |call: view::View| call.with_pdf_reader(pdf_reader.clone())),
         path_tool::<writing::Write>(),
     ]
 }

@@ -9,6 +9,8 @@ use crush_domain::text;
 pub(crate) const MAX_LINE_BYTES: usize = 2000;
 /// A line is read this far past its limit, so that a character that the read splits is never shown.
 const LOOKAHEAD_BYTES: u64 = 8;
+/// How much of a text after a page is read in order to count its lines.
+const MAX_COUNTED_BYTES: u64 = 32 << 20;
 
 /// How much one page may hold.
 pub(crate) struct PageLimits {
@@ -25,7 +27,13 @@ pub(crate) struct Page {
     plain: String,
     /// How many lines were skipped or shown, which is also the offset of the next page.
     lines_passed: usize,
+    /// How many lines were skipped.
+    offset: usize,
     has_more: bool,
+    /// How many lines were read and did not fit.
+    lines_dropped: usize,
+    /// How many lines the text has, if those after the page have been counted.
+    total_lines: Option<usize>,
     /// The length at which lines were cut, if any were.
     cut_at: Option<usize>,
     has_invalid_utf8: bool,
@@ -34,7 +42,7 @@ pub(crate) struct Page {
 impl Page {
     /// Skips `offset` lines, then takes whole lines while they fit. The first is taken even if it does not fit.
     pub(crate) fn read(mut reader: impl BufRead, offset: usize, limits: &PageLimits) -> io::Result<Self> {
-        let mut page = Self::default();
+        let mut page = Self { offset, ..Self::default() };
         while page.lines_passed < offset {
             if reader.skip_until(b'\n')? == 0 {
                 break;
@@ -48,10 +56,11 @@ impl Page {
             let kept = text::head(&decoded, limits.line_bytes);
             let is_cut = kept.len() < decoded.len();
             let mark = if is_cut { "…" } else { "" };
-            let numbered = format!("{:>6}|{kept}{mark}\n", page.lines_passed + 1);
+            let numbered = format!("{}|{kept}{mark}\n", page.lines_passed + 1);
             if !page.is_empty() {
                 if page.numbered.len() + numbered.len() > limits.total_bytes {
                     page.has_more = true;
+                    page.lines_dropped = 1;
                     return Ok(page);
                 }
                 page.plain.push('\n');
@@ -71,13 +80,26 @@ impl Page {
         Ok(page)
     }
 
+    /// Counts the lines in `rest`, the reader that the page was read from, unless there is too much left to read.
+    pub(crate) fn count_remaining(&mut self, rest: impl BufRead) -> io::Result<()> {
+        let mut rest = rest.take(MAX_COUNTED_BYTES);
+        let mut total = self.lines_passed + self.lines_dropped;
+        while rest.skip_until(b'\n')? > 0 {
+            total += 1;
+        }
+        if rest.limit() > 0 {
+            self.total_lines = Some(total);
+        }
+        Ok(())
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.numbered.is_empty()
     }
 
     /// Whether the text has lines before or after this page.
     pub(crate) fn is_partial(&self) -> bool {
-        self.has_more || self.lines_passed > self.numbered.lines().count()
+        self.has_more || self.offset > 0
     }
 
     pub(crate) fn lines_passed(&self) -> usize {
@@ -88,22 +110,28 @@ impl Page {
         &self.plain
     }
 
-    /// Returns the numbered lines in tags, followed by notes on whatever the page leaves out.
+    pub(crate) fn numbered_text(&self) -> &str {
+        &self.numbered
+    }
+
+    /// Returns the numbered lines, followed by notes on whatever the page leaves out.
     pub(crate) fn for_model(&self) -> String {
-        let mut text = format!("<file>\n{}</file>", self.numbered);
         if self.is_empty() {
-            text.push_str("\nThe file is empty.");
+            return "The file is empty.".to_owned();
         }
+        let mut text = self.numbered.strip_suffix('\n').unwrap_or(&self.numbered).to_owned();
         if let Some(bytes) = self.cut_at {
             let _ = write!(text, "\nLines over {bytes} bytes are cut at the …");
         }
         if self.has_invalid_utf8 {
-            text.push_str(
-                "\nNot UTF-8: \u{fffd} stands for other bytes. Edits keep them, but write new text as UTF-8.",
-            );
+            text.push_str("\nNot UTF-8: \u{fffd} stands for other bytes. Edits keep them, and can add only ASCII.");
+        }
+        if self.is_partial() {
+            let total = self.total_lines.map_or("a very large file".to_owned(), |total| total.to_string());
+            let _ = write!(text, "\nLines {}–{} of {total}.", self.offset + 1, self.lines_passed);
         }
         if self.has_more {
-            let _ = write!(text, "\nMore follows: continue with offset {}.", self.lines_passed);
+            let _ = write!(text, " Continue with offset {}.", self.lines_passed);
         }
         text
     }

@@ -1,4 +1,5 @@
-//! The jobs for which this binary starts a second copy of itself: `jq`, a crushrc, the sandbox and the embedded shell.
+//! The jobs for which this binary starts a second copy of itself: `jq`, a crushrc, the sandbox, the embedded shell and
+//! reading a PDF.
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -23,6 +24,7 @@ pub(crate) fn run_if_requested() -> Option<ExitCode> {
             let raw_arguments: Vec<_> = std::env::args_os().skip(2).collect();
             Some(crush_shell::sandbox_main(&raw_arguments).into())
         }
+        crush_tools::PDF_ROLE => Some(crush_tools::pdf_main()),
         Shell::ROLE => Some(crush_script::run_command(arguments.next()?).into()),
         _ => None,
     }

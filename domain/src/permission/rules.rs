@@ -34,6 +34,11 @@ impl Rules {
             && !self.ask.iter().any(|rule| rule.restricts_tool(tool, action))
     }
 
+    /// Whether a deny or ask rule names the tool as a whole.
+    pub fn restricts_every(&self, tool: &str, action: &str) -> bool {
+        self.deny.iter().chain(&self.ask).any(|rule| rule.restricts_tool(tool, action))
+    }
+
     /// Whether a search or a listing by `tool` must leave out `path`, because a deny rule covers it.
     pub fn hides(&self, tool: &str, path: &Path, cwd: &Path) -> bool {
         self.restricts_reading(&self.deny, tool, path, cwd)

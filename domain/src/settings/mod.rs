@@ -194,7 +194,7 @@ impl Default for SearchLimits {
     fn default() -> Self {
         Self {
             ls_max_depth: None,
-            ls_max_items: 1000,
+            ls_max_items: 200,
             completion_max_depth: None,
             completion_max_items: 200_000,
             glob_timeout: Duration::from_secs(30),

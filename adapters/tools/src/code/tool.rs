@@ -71,7 +71,7 @@ impl<C: CodeCall> Tool for CodeTool<C> {
         check_required(&input, &self.spec.parameters)?;
         let call: C = arguments(input.clone())?;
         let target: Target = arguments(input)?;
-        let target = paths::resolve(target.path(), &context.settings)?;
+        let (target, _) = paths::resolve_typed(target.path(), &context.settings)?;
         Ok(Box::new(PlannedCall { call, target, intel: Arc::clone(&self.intel) }))
     }
 }

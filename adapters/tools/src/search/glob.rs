@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crush_domain::permission::ResolvedPath;
 use crush_ports::tool::{ToolContext, ToolError, ToolOutput, ToolSpec};
-use crush_walk::Next;
+use crush_walk::{Entry, Next};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -12,6 +12,7 @@ use serde_json::json;
 use super::patterns;
 use super::walk::Search;
 use crate::call::{self, PathCall};
+use crate::paths;
 
 const MAX_PATHS: usize = 100;
 /// The characters that have a meaning in a glob.
@@ -30,13 +31,13 @@ pub(crate) struct Glob {
 #[derive(Default)]
 struct Matches {
     names: Vec<String>,
-    /// Whether more files match than can be shown.
-    is_cut: bool,
+    /// How many more files match than can be shown.
+    left_out: usize,
 }
 
 impl PathCall for Glob {
     fn spec() -> ToolSpec {
-        let description = format!("Find files by name. Gives up to {MAX_PATHS} paths, shallowest first.");
+        let description = format!("Find files by name. Gives up to {MAX_PATHS}, shallowest first.");
         call::spec::<Self>("glob", "read", &description)
     }
 
@@ -57,13 +58,14 @@ impl PathCall for Glob {
     fn run(&self, target: &ResolvedPath, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let search = Search::new("glob", target, context, Some(context.settings.search.glob_timeout));
         let is_folder = target.real.is_dir();
-        let Matches { names, is_cut } = if is_folder { self.find(&search)? } else { Matches::default() };
+        let Matches { names, left_out } = if is_folder { self.find(&search)? } else { Matches::default() };
 
+        let is_cut = left_out > 0;
         let mut notes = Vec::new();
         if !is_folder {
             notes.push(format!("There is no folder {}.", search.display(&target.real)));
         } else if is_cut {
-            notes.push(format!("Cut at {} paths. Narrow the pattern or path.", names.len()));
+            notes.push(format!("Cut at {} paths, with {left_out} left out. Narrow the pattern or path.", names.len()));
         } else if names.is_empty() && !self.pattern.contains('/') && !self.pattern.contains("**") {
             notes.push(format!("To look in subfolders too, use **/{}", self.pattern));
         }
@@ -90,15 +92,17 @@ impl Glob {
         let max_depth = if pattern.contains("**") { usize::MAX } else { pattern.split('/').count() };
         let mut matches = Matches::default();
         let mut bytes = 0;
-        search.walk(|entry| {
+        let may_match =
+            |entry: &Entry| if entry.kind.is_dir() { entry.depth < max_depth } else { glob.is_match(&entry.relative) };
+        search.walk(may_match, |entry| {
             if !entry.kind.is_dir() && glob.is_match(&entry.relative) {
                 let name = search.display(&entry.path);
                 bytes += name.len() + 1;
                 if matches.names.len() == MAX_PATHS || bytes > search.max_result_bytes() {
-                    matches.is_cut = true;
-                    return Next::Stop;
+                    matches.left_out += 1;
+                } else {
+                    matches.names.push(name);
                 }
-                matches.names.push(name);
             }
             if entry.depth < max_depth { Next::Continue } else { Next::Prune }
         })?;
@@ -108,10 +112,11 @@ impl Glob {
 
 /// Looks for a file that the pattern names without wildcards. Such a file is found even if it is ignored.
 fn find_by_exact_name(name: &str, search: &Search<'_>) -> Matches {
-    let path = search.root().join(name);
+    let typed = search.root().join(name);
+    let path = paths::correct_look_alikes(&typed).unwrap_or(typed);
     let is_file = path.symlink_metadata().is_ok_and(|metadata| !metadata.is_dir());
-    if !is_file || search.is_denied(Path::new(name)) {
+    if !is_file || search.is_denied(Path::new(path.file_name().unwrap_or_default())) {
         return Matches::default();
     }
-    Matches { names: vec![search.display(&path)], is_cut: false }
+    Matches { names: vec![search.display(&path)], left_out: 0 }
 }

@@ -1,6 +1,5 @@
 //! The `grep` tool, which finds lines by their content.
 
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, TrySendError};
 use std::{mem, thread};
@@ -16,12 +15,17 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::listing::Listing;
 use super::patterns;
-use super::scan::{FileKind, Findings, MAX_LINE_BYTES, MAX_MATCHES, Scan};
+use super::scan::{FileKind, Findings, MAX_LINE_BYTES, Request, Scan};
 use super::walk::Search;
 use crate::call::{self, PathCall};
 use crate::disk;
 
+const DEFAULT_LIMIT: usize = 100;
+const MAX_CONTEXT_LINES: usize = 1000;
+/// The most that one call lists.
+const MAX_LISTING_BYTES: usize = 30_000;
 const MAX_THREADS: usize = 8;
 /// Files go to the threads in batches, because waking a thread costs more than searching a small file.
 const BATCH_FILES: usize = 32;
@@ -29,7 +33,7 @@ const MAX_COMPILED_BYTES: usize = 20 << 20;
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Grep {
-    /// Regex within a line, no look-around; (?i) ignores case
+    /// Regex within a line, no look-around
     pattern: String,
     /// Folder or file to search
     #[serde(default)]
@@ -40,15 +44,23 @@ pub(crate) struct Grep {
     /// The pattern is plain text
     #[serde(default)]
     literal_text: bool,
+    #[serde(default)]
+    ignore_case: bool,
+    /// Lines around each match
+    #[serde(default)]
+    context: usize,
+    /// Give each file's count
+    #[serde(default)]
+    files_only: bool,
+    /// The most matches or files to show.
+    #[serde(default)]
+    #[schemars(skip)]
+    limit: usize,
 }
 
 impl PathCall for Grep {
     fn spec() -> ToolSpec {
-        let description = format!(
-            "Search file contents. Gives up to {MAX_MATCHES} lines, newest file first. Skips binary files, and \
-             hidden ones unless path names them."
-        );
-        call::spec::<Self>("grep", "read", &description)
+        call::spec::<Self>("grep", "read", "Search text files, newest first.")
     }
 
     fn path(&self) -> Result<PathBuf, ToolError> {
@@ -58,22 +70,35 @@ impl PathCall for Grep {
     fn run(&self, target: &ResolvedPath, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let matcher = self.matcher()?;
         let search = Search::new("grep", target, context, Some(context.settings.search.grep_timeout));
-        let scan = Scan::new(&search, matcher);
+        let request = self.request(&search)?;
+        let scan = Scan::new(&search, matcher, request);
         let mut guarded_files = 0;
         if target.real.is_dir() {
             let filter = IncludeFilter::parse(&self.include)?;
             guarded_files = scan_folder(&search, &scan, &filter, &context.settings)?;
         } else {
             let (file, metadata) = disk::open(&target.real).map_err(|error| search.read_error(&error))?;
-            if scan.search_file(&mut Scan::searcher(), &target.real, file, &metadata) == FileKind::Binary {
+            if scan.search_file(&mut scan.searcher(), &target.real, file, &metadata) == FileKind::Binary {
                 return Err(format!("{} is a binary file. Use a shell command.", search.display(&target.real)).into());
             }
         }
-        Ok(output(&search, &scan.finish(), guarded_files))
+        Ok(output(&search, &scan.finish(), request, guarded_files))
     }
 }
 
 impl Grep {
+    fn request(&self, search: &Search<'_>) -> Result<Request, ToolError> {
+        if self.context > MAX_CONTEXT_LINES {
+            return Err(format!("context may be {MAX_CONTEXT_LINES} at most. To read a file, use view.").into());
+        }
+        Ok(Request {
+            context_lines: if self.files_only { 0 } else { self.context },
+            files_only: self.files_only,
+            limit: if self.limit == 0 { DEFAULT_LIMIT } else { self.limit },
+            max_bytes: search.max_result_bytes().min(MAX_LISTING_BYTES),
+        })
+    }
+
     fn matcher(&self) -> Result<RegexMatcher, ToolError> {
         if self.pattern.is_empty() {
             return Err("The pattern is empty. To list files, use glob.".into());
@@ -84,6 +109,7 @@ impl Grep {
             .multi_line(true)
             .crlf(!names_cr)
             .line_terminator(Some(b'\n'))
+            .case_insensitive(self.ignore_case)
             .fixed_strings(self.literal_text)
             .size_limit(MAX_COMPILED_BYTES)
             .dfa_size_limit(MAX_COMPILED_BYTES)
@@ -143,14 +169,12 @@ fn scan_folder(
     thread::scope(|scope| {
         // The closure owns the sender, so that an early return also closes the channel and ends the helpers.
         let sender = sender;
-        let mut searcher = Scan::searcher();
+        let mut searcher = scan.searcher();
         let mut batch = Vec::new();
         let mut threads = 1;
         let mut guarded_files = 0;
-        search.walk(|entry| {
-            if is_dotfile(&entry.path) {
-                return Next::Prune;
-            }
+        let may_match = |entry: &Entry| entry.kind.is_dir() || filter.selects(entry, &settings.cwd);
+        search.walk(may_match, |entry| {
             if entry.kind.is_file() && filter.selects(entry, &settings.cwd) {
                 if !is_approved && is_guarded("grep", &entry.path, settings.for_permissions()) {
                     guarded_files += 1;
@@ -182,7 +206,7 @@ fn scan_folder(
 
 /// Searches batches of files until the channel is closed and empty.
 fn scan_batches(scan: &Scan<'_>, receiver: &Mutex<Receiver<Vec<PathBuf>>>) {
-    let mut searcher = Scan::searcher();
+    let mut searcher = scan.searcher();
     loop {
         // The lock is released at the end of this statement, so the threads search in parallel.
         let Ok(batch) = receiver.lock().recv() else { return };
@@ -190,17 +214,14 @@ fn scan_batches(scan: &Scan<'_>, receiver: &Mutex<Receiver<Vec<PathBuf>>>) {
     }
 }
 
-fn is_dotfile(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-}
-
-fn output(search: &Search<'_>, findings: &Findings, guarded_files: usize) -> ToolOutput {
-    let (listing, count) = list_matches(search, findings);
-    let is_cut = count < findings.matches.len();
-    let mut notes = Vec::new();
-    if is_cut {
-        notes.push(format!("Cut at {count} matches. Narrow the pattern, path or include."));
-    }
+fn output(search: &Search<'_>, findings: &Findings, request: Request, guarded_files: usize) -> ToolOutput {
+    let Listing { text, matches, cut_note } = if request.files_only {
+        Listing::of_files(search, findings, request)
+    } else {
+        Listing::of_lines(search, findings, request)
+    };
+    let is_cut = cut_note.is_some();
+    let mut notes = Vec::from_iter(cut_note);
     if guarded_files > 0 {
         let note = format!("Files left out because they need approval: {guarded_files}. To search one, give its path.");
         notes.push(note);
@@ -213,32 +234,7 @@ fn output(search: &Search<'_>, findings: &Findings, guarded_files: usize) -> Too
             search.display(example)
         ));
     }
-    let results = match count {
-        0 => "No matches found".to_owned(),
-        1 => format!("Found 1 match\n{listing}"),
-        _ => format!("Found {count} matches\n{listing}"),
-    };
-    let metadata = json!({"number_of_matches": count, "truncated": is_cut || search.is_interrupted()});
-    ToolOutput::new(search.report(&results, notes), metadata)
-}
-
-/// Lists the matches that fit, and always the first, under the names of their files. Also returns their number.
-fn list_matches(search: &Search<'_>, findings: &Findings) -> (String, usize) {
-    let mut listing = String::new();
-    let mut count = 0;
-    let mut previous_path = None;
-    for (position, excerpt) in findings.matches.iter().take(MAX_MATCHES) {
-        let mut entry = String::new();
-        if previous_path != Some(&position.path) {
-            let _ = writeln!(entry, "{}:", search.display(&position.path));
-            previous_path = Some(&position.path);
-        }
-        let _ = writeln!(entry, "  Line {}, Char {}: {}", position.line, excerpt.column, excerpt.text);
-        if count > 0 && listing.len() + entry.len() > search.max_result_bytes() {
-            break;
-        }
-        listing.push_str(&entry);
-        count += 1;
-    }
-    (listing, count)
+    let results = if findings.counts.is_empty() { "No matches found" } else { &text };
+    let metadata = json!({"number_of_matches": matches, "truncated": is_cut || search.is_interrupted()});
+    ToolOutput::new(search.report(results, notes), metadata)
 }

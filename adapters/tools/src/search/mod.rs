@@ -2,6 +2,7 @@
 
 mod glob;
 mod grep;
+mod listing;
 mod ls;
 mod patterns;
 mod scan;

@@ -14,6 +14,9 @@ use crate::paths;
 
 /// This much of the output limit is kept free for the notes after the results.
 const FRAME_BYTES: usize = 600;
+const MAX_NAMED_FOLDERS: usize = 3;
+/// A longer name is only counted, so that the note fits in the frame.
+const MAX_NAMED_FOLDER_BYTES: usize = 60;
 
 /// One call's search from one starting path. Several threads may share it.
 pub(super) struct Search<'a> {
@@ -26,6 +29,37 @@ pub(super) struct Search<'a> {
     /// Why the search ended early, as a note for the model.
     interruption: OnceLock<String>,
     unreadable_folders: OnceLock<usize>,
+    ignored: OnceLock<Ignored>,
+}
+
+/// The entries that ignore rules have kept out of a search, and that might have added to its results.
+#[derive(Default)]
+struct Ignored {
+    /// The first few folders. Files are only counted, since a user may have ignored one to keep it from the model.
+    named_folders: Vec<String>,
+    other_paths: usize,
+}
+
+impl Ignored {
+    fn add(&mut self, name: &str, is_folder: bool) {
+        if is_folder && self.named_folders.len() < MAX_NAMED_FOLDERS && name.len() <= MAX_NAMED_FOLDER_BYTES {
+            self.named_folders.push(format!("{name}/"));
+        } else {
+            self.other_paths += 1;
+        }
+    }
+
+    fn note(&self) -> Option<String> {
+        let mut parts = self.named_folders.clone();
+        let other = if parts.is_empty() { "" } else { "other " };
+        match self.other_paths {
+            0 if parts.is_empty() => return None,
+            0 => {}
+            1 => parts.push(format!("1 {other}path")),
+            count => parts.push(format!("{count} {other}paths")),
+        }
+        Some(format!("Ignored unless given as path: {}", parts.join(", ")))
+    }
 }
 
 impl<'a> Search<'a> {
@@ -43,6 +77,7 @@ impl<'a> Search<'a> {
             started: Instant::now(),
             interruption: OnceLock::new(),
             unreadable_folders: OnceLock::new(),
+            ignored: OnceLock::new(),
         }
     }
 
@@ -68,13 +103,27 @@ impl<'a> Search<'a> {
         self.interruption.get().is_some()
     }
 
-    /// Visits, level by level, each entry that is neither ignored nor denied to the tool.
-    pub(super) fn walk(&self, mut visit: impl FnMut(&Entry) -> Next) -> Result<(), ToolError> {
+    /// Visits, level by level, each entry that is neither ignored nor denied to the tool. `may_match` says whether an
+    /// ignored entry could have added to the results, in which case the report mentions it.
+    pub(super) fn walk(
+        &self,
+        may_match: impl Fn(&Entry) -> bool,
+        mut visit: impl FnMut(&Entry) -> Next,
+    ) -> Result<(), ToolError> {
         let should_stop = || self.poll_interruption();
         let walker = walker(&self.context.settings, &should_stop);
-        let walked = walker.walk(self.root(), &mut |entry| {
-            if self.is_denied(&entry.relative) { Next::Prune } else { visit(entry) }
-        });
+        let mut ignored = Ignored::default();
+        let walked = walker.walk_reporting_ignored(
+            self.root(),
+            &mut |entry| if self.is_denied(&entry.relative) { Next::Prune } else { visit(entry) },
+            &mut |entry| {
+                let is_our_own = entry.relative.iter().any(|name| name == ".crush");
+                if may_match(entry) && !is_our_own && !self.is_denied(&entry.relative) {
+                    ignored.add(&self.display(&entry.path), entry.kind.is_dir());
+                }
+            },
+        );
+        let _ = self.ignored.set(ignored);
         let unreadable_folders = walked.map_err(|error| self.read_error(&error))?;
         let _ = self.unreadable_folders.set(unreadable_folders);
         Ok(())
@@ -106,6 +155,7 @@ impl<'a> Search<'a> {
 
     /// Returns `results`, followed by the tool's own `notes` and by notes on what the walk missed.
     pub(super) fn report(&self, results: &str, mut notes: Vec<String>) -> String {
+        notes.extend(self.ignored.get().and_then(Ignored::note));
         if let Some(count @ 1..) = self.unreadable_folders.get() {
             notes.push(format!("Folders that could not be read: {count}."));
         }

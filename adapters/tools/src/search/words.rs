@@ -28,12 +28,15 @@ pub(crate) fn find_whole_word(
         return Ok(found);
     }
     let mut found = Vec::new();
-    search.walk(|entry| {
-        if entry.kind.is_file() && is_wanted(&entry.path) {
-            found.extend(find_in_file(word, &entry.path));
-        }
-        if found.len() < MAX_FOUND { Next::Continue } else { Next::Stop }
-    })?;
+    search.walk(
+        |_| false,
+        |entry| {
+            if entry.kind.is_file() && is_wanted(&entry.path) {
+                found.extend(find_in_file(word, &entry.path));
+            }
+            if found.len() < MAX_FOUND { Next::Continue } else { Next::Stop }
+        },
+    )?;
     Ok(found)
 }
 

@@ -1,5 +1,6 @@
 //! Tests that drive the tools as the engine does, on real files. This file holds the fixture and the tests of planning.
 
+mod notebook;
 mod search;
 mod view;
 mod writing;
@@ -64,7 +65,7 @@ impl Project {
     }
 
     fn plan(&self, tool: &str, input: Value) -> Result<Box<dyn Invocation>, ToolError> {
-        let tool = crate::all().into_iter().find(|candidate| candidate.spec().name == tool).unwrap();
+        let tool = crate::all(None).into_iter().find(|candidate| candidate.spec().name == tool).unwrap();
         tool.plan(input, &self.context)
     }
 
@@ -97,7 +98,7 @@ impl Project {
 
 #[test]
 fn the_specs_are_small_and_name_their_actions() {
-    let specs: Vec<_> = crate::all().iter().map(|tool| tool.spec()).collect();
+    let specs: Vec<_> = crate::all(None).iter().map(|tool| tool.spec()).collect();
     let actions: Vec<_> = specs.iter().map(|spec| format!("{}:{}", spec.name, spec.action)).collect();
     assert_eq!(
         actions.join(" "),
@@ -108,7 +109,7 @@ fn the_specs_are_small_and_name_their_actions() {
         json!({"type": "function", "function": function})
     });
     let bytes = Value::from_iter(wire).to_string().len();
-    assert!(bytes < 3800, "{bytes}");
+    assert!(bytes < 3400, "{bytes}");
 }
 
 #[test]
@@ -133,6 +134,27 @@ fn a_plan_declares_where_its_path_leads() {
 }
 
 #[test]
+fn a_path_may_differ_in_look_alike_characters_and_is_judged_as_the_real_one() {
+    let mut project = Project::new();
+    let real = "cafe\u{301}/Note at 9.41\u{202f}PM.txt";
+    let typed = "café/Note at 9.41 PM.txt";
+    project.write_file(real, "one\n");
+    let access = project.plan("view", json!({"file_path": typed})).unwrap().access();
+    assert_eq!(access, Access::Read(ResolvedPath::at(project.path(real))));
+    let text = project.text("view", json!({"file_path": typed}));
+    assert!(text.starts_with("1|one\nThe path was taken as cafe\\u0301/Note at 9.41\\u202fPM.txt,"), "{text}");
+    assert!(project.text("glob", json!({"pattern": typed})).starts_with(real));
+    project.text("write", json!({"file_path": typed, "content": "two\n"}));
+    let patch = format!("*** Begin Patch\n*** Update File: {typed}\n@@\n-two\n+three\n*** End Patch");
+    assert!(project.text("apply_patch", json!({"input": patch})).contains("The path was taken as"));
+    assert_eq!(project.read_file(real), b"three\n");
+
+    project.write_file("a\u{2013}b", "");
+    project.write_file("a\u{2014}b", "");
+    project.assert_refused("view", json!({"file_path": "a-b"}), "Similar names: a\\u2013b, a\\u2014b");
+}
+
+#[test]
 fn a_path_that_moved_after_its_verdict_is_refused() {
     let project = Project::new();
     let call = project.plan("write", json!({"file_path": "folder/new", "content": "x"})).unwrap();
@@ -145,11 +167,9 @@ fn a_path_that_moved_after_its_verdict_is_refused() {
 fn arguments_are_read_generously() {
     let mut project = Project::new();
     project.write_file("a", "1\n1\n404\n");
-    assert!(
-        project.text("view", json!({"file_path": "a", "offset": "2", "limit": null})).contains("<file>\n     3|404")
-    );
+    assert!(project.text("view", json!({"file_path": "a", "offset": "2", "limit": null})).starts_with("3|404"));
     assert!(project.text("view", json!({"file_path": "a", "offset": "", "limit": 1.0})).ends_with("offset 1."));
-    assert!(project.text("grep", json!({"pattern": 404, "path": null})).contains("Line 3"));
+    assert!(project.text("grep", json!({"pattern": 404, "path": null})).contains("3:404"));
     let edits = r#"[{"old_string": "1", "new_string": "2", "replace_all": "True"}]"#;
     project.text("multiedit", json!({"file_path": "a", "edits": edits}));
     assert_eq!(project.read_file("a"), b"2\n2\n404\n");

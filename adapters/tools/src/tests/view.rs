@@ -15,10 +15,11 @@ fn lines_are_numbered_without_byte_order_mark_or_carriage_return() {
     let content = "\u{feff}one\r\ntwo\r\nthree";
     project.write_file("a", content);
     let output = project.run("view", json!({"file_path": "a", "limit": 2})).unwrap();
-    assert_eq!(output.text, "<file>\n     1|one\n     2|two\n</file>\nMore follows: continue with offset 2.");
+    assert_eq!(output.text, "1|one\n2|two\nLines 1–2 of 3. Continue with offset 2.");
     assert_eq!(output.metadata, json!({"file_path": project.path("a"), "content": "one\ntwo"}));
     assert_eq!(output.effects, [Effect::Seen(project.path("a"), Digest::of(content.as_bytes()))]);
-    assert_eq!(project.text("view", json!({"file_path": "a", "offset": 2})), "<file>\n     3|three\n</file>");
+    assert_eq!(project.text("view", json!({"file_path": "a", "offset": 2})), "3|three\nLines 3–3 of 3.");
+    assert_eq!(project.text("view", json!({"file_path": "a"})), "1|one\n2|two\n3|three");
     project.assert_refused("view", json!({"file_path": "a", "offset": 3}), "only 3 lines");
     project.write_file("a", "");
     assert!(project.text("view", json!({"file_path": "a"})).ends_with("empty."));
@@ -27,9 +28,14 @@ fn lines_are_numbered_without_byte_order_mark_or_carriage_return() {
 #[test]
 fn pages_stay_within_the_output_limit_and_miss_no_line() {
     let mut project = Project::new();
-    let lines: Vec<_> = (0..3000).map(|number| format!("line {number}")).collect();
+    let lines: Vec<_> = (0..5000).map(|number| format!("line {number}")).collect();
     project.write_file("a", lines.join("\n"));
-    assert!(project.text("view", json!({"file_path": "a"})).ends_with("offset 200."));
+    let text = project.text("view", json!({"file_path": "a"}));
+    assert!(
+        text.ends_with("\n3481|line 3480\nLines 1–3481 of 5000. Continue with offset 3481."),
+        "{}",
+        &text[49_000..]
+    );
     project.context.max_output_bytes = 5000;
     let mut offset = Some(0);
     let mut pages = Vec::new();
@@ -47,9 +53,9 @@ fn long_lines_are_cut_and_invalid_utf8_marked() {
     let mut project = Project::new();
     project.write_file("a", "한".repeat(100_000) + "\nnext\n");
     let text = project.text("view", json!({"file_path": "a"}));
-    assert!(text.contains(&format!("|{}…\n     2|next\n", "한".repeat(666))) && !text.contains("Not UTF-8"));
+    assert!(text.contains(&format!("|{}…\n2|next\n", "한".repeat(666))) && !text.contains("Not UTF-8"));
     project.write_file("a", b"caf\xe9\n");
-    assert!(project.text("view", json!({"file_path": "a"})).contains("|caf\u{fffd}\n</file>\nNot UTF-8"));
+    assert!(project.text("view", json!({"file_path": "a"})).contains("|caf\u{fffd}\nNot UTF-8"));
 }
 
 #[test]
@@ -59,7 +65,7 @@ fn a_huge_file_is_read_only_as_far_as_needed() {
     file.write_all("line\n".repeat(10_000).as_bytes()).unwrap();
     file.set_len(64 << 30).unwrap();
     let output = project.run("view", json!({"file_path": "huge", "offset": 9000, "limit": 1})).unwrap();
-    assert!(output.text.contains("  9001|line\n") && output.effects.is_empty());
+    assert!(output.text.starts_with("9001|line\nLines 9001–9001 of a very large file.") && output.effects.is_empty());
     project.assert_refused("write", json!({"file_path": "huge", "content": "x"}), "over 32 MiB");
     project.context.cancel.cancel();
     project.assert_refused("view", json!({"file_path": "huge", "offset": 20_000}), "canceled");

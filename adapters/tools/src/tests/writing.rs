@@ -1,5 +1,6 @@
 //! Tests of `write`, `edit` and `multiedit`.
 
+use crush_domain::permission::Rules;
 use crush_ports::store::FileChange;
 
 use super::*;
@@ -38,18 +39,79 @@ fn an_edit_is_previewed_made_and_recorded() {
 }
 
 #[test]
-fn a_change_needs_the_present_content_to_be_known() {
+fn a_write_or_a_broad_edit_needs_the_present_content_to_be_known() {
     let mut project = Project::new();
     let write = json!({"file_path": "a", "content": "new"});
     project.write_file("a", "one");
     project.assert_refused("write", write.clone(), "View it first");
     project.text("view", json!({"file_path": "a"}));
-    let call = project.plan("edit", edit("o", "0")).unwrap();
+    let call = project
+        .plan("edit", json!({"file_path": "a", "old_string": "o", "new_string": "0", "replace_all": true}))
+        .unwrap();
     block_on(call.preview(&project.context)).unwrap();
     project.write_file("a", "two");
     assert!(block_on(call.run(&project.context)).unwrap_err().0.contains("changed since"));
     assert!(project.preview("write", write).unwrap_err().0.contains("changed since"));
     assert_eq!(project.read_file("a"), b"two");
+}
+
+#[test]
+fn an_exact_edit_needs_no_view_shows_its_lines_and_unlocks_nothing() {
+    let mut project = Project::new();
+    let write = json!({"file_path": "a", "content": "new"});
+    project.write_file("a", "a\nb\nc\nd\ne\nf\ng\nh\ni\n");
+    let text = project.text("edit", edit("e", "E"));
+    assert_eq!(text, "<result>\nChanged a\n2|b\n3|c\n4|d\n5|E\n6|f\n7|g\n8|h\n</result>");
+    project.assert_refused("write", write.clone(), "View it first");
+    project.assert_refused("edit", edit("\ta", "\tA"), "View it first");
+    project.assert_refused("edit", edit("f\nx", "y"), "closest text is:\n6|f");
+
+    project.text("view", json!({"file_path": "a"}));
+    project.write_file("a", "one\ntwo\n");
+    let edits = json!({"file_path": "a", "edits": [{"old_string": "one", "new_string": "1"}]});
+    assert!(project.text("multiedit", edits).contains("\n1|1\n2|two\n"));
+    project.assert_refused("write", write.clone(), "changed since");
+    project.text("view", json!({"file_path": "a", "limit": 1}));
+    project.text("edit", edit("1", "2"));
+    project.assert_refused("write", write, "only a part");
+}
+
+#[test]
+fn an_edit_tells_nothing_of_a_file_that_view_would_not_show() {
+    let mut project = Project::new();
+    project.settings().rules = Rules::parse(&[], &["view(denied)"]).unwrap();
+    project.make_link("link", ".env");
+    let edit = |path, old| json!({"file_path": path, "old_string": old, "new_string": "x"});
+    let mut files = vec![".env", "link", "denied", "../outside"];
+    for file in &files {
+        project.write_file(file, "one\nhunter2\n");
+        let ToolError(error) = project.preview("edit", edit(*file, "hunter3")).unwrap_err();
+        assert!(error.contains("View it first") && !error.contains("hunter"), "{error}");
+    }
+    assert!(!project.text("edit", edit(files.pop().unwrap(), "one")).contains("hunter"));
+    for file in files {
+        project.assert_refused("edit", edit(file, "one"), "View it first");
+    }
+    project.write_file("a", "one");
+    project.settings().rules = Rules::parse(&[], &["view"]).unwrap();
+    project.assert_refused("edit", edit("a", "one"), "View it first");
+}
+
+#[test]
+fn no_tool_mixes_encodings() {
+    let content = b"# \x90\xdd\x92\xe8\nport\n";
+    let mut project = project_with_viewed_file(content);
+    let patch = |body| json!({"input": format!("*** Begin Patch\n{body}\n*** End Patch")});
+    for (tool, input) in [
+        ("edit", edit("port", "番号")),
+        ("multiedit", json!({"file_path": "a", "edits": [{"old_string": "port", "new_string": "番号"}]})),
+        ("write", json!({"file_path": "a", "content": "番号"})),
+        ("apply_patch", patch("*** Update File: a\n@@\n-port\n+番号")),
+        ("apply_patch", patch("*** Add File: a\n+番号")),
+    ] {
+        project.assert_refused(tool, input, "two encodings");
+    }
+    assert_eq!(project.read_file("a"), content);
 }
 
 #[test]
@@ -110,19 +172,20 @@ fn a_large_file_is_recorded_as_a_diff() {
 }
 
 #[test]
-fn multiedit_says_which_edits_failed() {
+fn multiedit_applies_all_or_none_and_says_which_failed() {
     let mut project = Project::new();
     let input = |pairs: &[(&str, &str)]| {
         let edits = pairs.iter().map(|(old, new)| json!({"old_string": old, "new_string": new}));
         json!({"file_path": "a", "edits": Value::from_iter(edits)})
     };
-    let output = project.run("multiedit", input(&[("", "x\nx\ny\n"), ("x", "1"), ("y", "2"), ("", "3")])).unwrap();
-    assert_eq!(project.read_file("a"), b"x\nx\n2\n");
-    assert!(output.text.contains("Applied 2 of 4 edits.\nEdit 2 failed: old_string matches 2 places (line 1, 2)"));
+    let output = project.run("multiedit", input(&[("", "x\nx\ny\n"), ("y", "2")])).unwrap();
     assert_eq!(output.metadata["edits_applied"], 2);
-    assert_eq!(output.metadata["edits_failed"][1]["index"], 4);
-    assert_eq!(output.metadata["edits_failed"][1]["edit"]["new_string"], "3");
-    project.assert_refused("multiedit", input(&[("zzz", "1")]), "no edit applied.\nEdit 1 failed: old_string is not");
+    assert_eq!(output.metadata["edits_failed"], json!([]));
+    let ToolError(error) = project.run("multiedit", input(&[("2", "3"), ("x", "1"), ("zzz", "1")])).unwrap_err();
+    assert!(error.starts_with("The file is unchanged.") && !error.contains("Edit 1"), "{error}");
+    assert!(error.contains("\nEdit 2 failed: old_string matches 2 places (line 1, 2)"), "{error}");
+    assert!(error.contains("\nEdit 3 failed: old_string is not"), "{error}");
+    assert_eq!(project.read_file("a"), b"x\nx\n2\n");
     project.assert_refused("multiedit", input(&[("2", "3"), ("3", "2")]), "undo each other");
     project.assert_refused("multiedit", input(&[]), "between 1 and");
 }

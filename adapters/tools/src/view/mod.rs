@@ -1,4 +1,6 @@
-//! The `view` tool, which shows a page of a text file, an image, or a built-in skill.
+//! The `view` tool, which shows an image, or a page of a text file, a PDF, a notebook or a built-in skill.
+
+mod pdf;
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -13,30 +15,35 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+pub use self::pdf::{PDF_ROLE, pdf_main};
 use crate::call::{self, PathCall};
 use crate::disk::{self, CancellableReader};
+use crate::notebook::Notebook;
 use crate::page::{MAX_LINE_BYTES, Page, PageLimits};
 use crate::{image, paths};
 
-const DEFAULT_LINES: usize = 200;
-/// This much of the output limit is kept free for the tags and notes around the lines.
+/// The most that one call shows of a file that is no part of a skill.
+const MAX_PAGE_BYTES: usize = 50_000;
+/// This much of the output limit is kept free for the notes after the lines.
 const FRAME_BYTES: usize = 400;
 const READ_BUFFER_BYTES: usize = 64 << 10;
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct View {
     file_path: PathBuf,
-    /// Lines to skip
+    /// Lines to skip: 9 starts at line 10
     #[serde(default)]
     offset: usize,
+    /// Default: all lines that fit
     #[serde(default)]
-    #[schemars(description = format!("Lines to show, default {DEFAULT_LINES}"))]
     limit: usize,
+    #[serde(skip)]
+    pdf_reader: Option<PathBuf>,
 }
 
 impl PathCall for View {
     fn spec() -> ToolSpec {
-        let description = "Read a text file or an image. Each line comes after its number and `|`, which are not in \
+        let description = "Read a text file, image, PDF or notebook. Each line follows its number and `|`, which are not in \
             the file. In every tool, a path is absolute or relative to the working directory.";
         call::spec::<Self>("view", "read", description)
     }
@@ -57,6 +64,15 @@ impl PathCall for View {
         let (file, metadata) = disk::open(path).map_err(read_error)?;
         let mut start = disk::read_start(&file, &metadata, disk::SNIFF_BYTES).map_err(read_error)?;
 
+        if pdf::is_pdf(&start) {
+            let Some(reader) = &self.pdf_reader else {
+                return Err(format!("{name} is a PDF. Use a shell command, such as pdftotext.").into());
+            };
+            let text = pdf::read_text(file, metadata.len(), reader, &context.cancel)
+                .map_err(|problem| format!("{name} {problem}"))?;
+            let page = self.read_page(text.as_slice(), file_limits(path, context)).map_err(read_error)?;
+            return self.page_output(&page, &name, file_metadata(path, &page));
+        }
         if let Some(kind) = disk::non_text_kind(&start) {
             if !crush_image::is_image(&start) {
                 return Err(format!("{name} is {kind}.").into());
@@ -73,6 +89,15 @@ impl PathCall for View {
             read_more(&file, metadata.len(), &mut start, edit::MAX_BYTES as u64).map_err(read_error)?;
             digest = Some(Digest::of(&start));
         }
+        if let Some(digest) = digest
+            && let Some(notebook) = Notebook::parse(path, &start)
+        {
+            let page = self.read_page(notebook.render().as_bytes(), file_limits(path, context)).map_err(read_error)?;
+            let mut output = self.page_output(&page, &name, file_metadata(path, &page))?;
+            output.text += "\nThe file is JSON, but edit takes the text of one cell as it is shown here.";
+            output.effects.push(seen_effect(path, digest, &page, context));
+            return Ok(output);
+        }
         let content = start.strip_prefix(disk::BYTE_ORDER_MARK.as_bytes()).unwrap_or(&start).chain(file);
         let content = CancellableReader { reader: content, should_stop: || context.cancel.is_cancelled() };
         let content = BufReader::with_capacity(READ_BUFFER_BYTES, content);
@@ -82,7 +107,7 @@ impl PathCall for View {
         let page = self.read_page(content, limits).map_err(read_error)?;
         let metadata = match skill {
             Some(skill) => skill.viewed(page.plain_text()),
-            None => json!({"file_path": path.to_string_lossy(), "content": page.plain_text()}),
+            None => file_metadata(path, &page),
         };
         let mut output = self.page_output(&page, &name, metadata)?;
         if let Some(digest) = digest {
@@ -93,6 +118,10 @@ impl PathCall for View {
 }
 
 impl View {
+    pub(crate) fn with_pdf_reader(self, pdf_reader: Option<PathBuf>) -> Self {
+        Self { pdf_reader, ..self }
+    }
+
     fn view_built_in_skill(&self, location: &str, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let skill = context.settings.skills.enabled().find(|skill| skill.location == location);
         let Some(skill @ Skill { content: Content::Builtin(text), .. }) = skill else {
@@ -102,12 +131,14 @@ impl View {
         self.page_output(&page, location, skill.viewed(page.plain_text()))
     }
 
-    /// Reads the page that the call asks for. The call's own limit on lines, if it has one, replaces the default.
-    fn read_page(&self, content: impl BufRead, mut limits: PageLimits) -> io::Result<Page> {
+    /// Reads the page that the call asks for. The call may limit the number of lines.
+    fn read_page(&self, mut content: impl BufRead, mut limits: PageLimits) -> io::Result<Page> {
         if self.limit > 0 {
             limits.lines = self.limit;
         }
-        Page::read(content, self.offset, &limits)
+        let mut page = Page::read(&mut content, self.offset, &limits)?;
+        page.count_remaining(content)?;
+        Ok(page)
     }
 
     fn page_output(&self, page: &Page, name: &str, metadata: Value) -> Result<ToolOutput, ToolError> {
@@ -118,10 +149,15 @@ impl View {
     }
 }
 
-/// Returns the limits for a file that is not itself a skill. One in a skill's folder has no limit on its lines.
+fn file_metadata(path: &Path, page: &Page) -> Value {
+    json!({"file_path": path.to_string_lossy(), "content": page.plain_text()})
+}
+
+/// Returns the limits for a file that is not itself a skill. One in a skill's folder may fill the whole result.
 fn file_limits(path: &Path, context: &ToolContext) -> PageLimits {
-    let lines = if context.settings.skills.holds(path) { usize::MAX } else { DEFAULT_LINES };
-    PageLimits { lines, line_bytes: MAX_LINE_BYTES, total_bytes: context.max_output_bytes.saturating_sub(FRAME_BYTES) }
+    let room = context.max_output_bytes.saturating_sub(FRAME_BYTES);
+    let total_bytes = if context.settings.skills.holds(path) { room } else { room.min(MAX_PAGE_BYTES) };
+    PageLimits { lines: usize::MAX, line_bytes: MAX_LINE_BYTES, total_bytes }
 }
 
 /// Returns the limits for a skill, whose instructions are shown whole as far as the model's window allows.

@@ -21,6 +21,8 @@ pub(super) struct Diff {
     pub(super) old_lines: String,
     /// The same lines as they are now.
     pub(super) new_lines: String,
+    /// Where the diff's hunks are in the new content, in lines counted from 0.
+    pub(super) new_ranges: Vec<Range<usize>>,
     pub(super) additions: usize,
     pub(super) removals: usize,
 }
@@ -40,7 +42,9 @@ impl Diff {
         for hunk in compared.grouped_ops(CONTEXT_LINES) {
             let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { continue };
             let old_range = region.hunk_range(first.old_range().start..last.old_range().end);
-            let new_range = region.hunk_range(first.new_range().start..last.new_range().end);
+            let in_region = first.new_range().start..last.new_range().end;
+            diff.new_ranges.push(region.skipped_lines + in_region.start..region.skipped_lines + in_region.end);
+            let new_range = region.hunk_range(in_region);
             diff.append(&["@@ -", &old_range, " +", &new_range, " @@\n"]);
             for change in hunk.iter().flat_map(|operation| compared.iter_changes(operation)) {
                 diff.add_line(change.tag(), change.value());

@@ -26,7 +26,7 @@ impl Writer for Edit {
     const RECORD: ChangeRecord = ChangeRecord::DiffAndLines;
 
     fn spec() -> ToolSpec {
-        let description = "Replace text in a file that you have viewed or written. Copy old_string exactly, \
+        let description = "Replace text in a file. Copy old_string exactly, \
             indentation included, with just enough context to be unique, or set replace_all. An empty old_string \
             creates the file. Line endings are kept.";
         call::spec::<Self>("edit", "write", description)
@@ -40,8 +40,8 @@ impl Writer for Edit {
         if self.old_string.is_empty() { IfMissing::Create } else { IfMissing::Fail }
     }
 
-    fn draft(&self, before: Option<&[u8]>, _context: &ToolContext) -> Result<Draft, ToolError> {
+    fn draft(&self, path: &Path, before: Option<&[u8]>, _context: &ToolContext) -> Result<Draft, ToolError> {
         let edit = edit::Edit { old: &self.old_string, new: &self.new_string, replace_all: self.replace_all };
-        replace(before, edit).map_err(edit_error)
+        replace(path, before, edit).map_err(edit_error)
     }
 }

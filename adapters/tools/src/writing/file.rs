@@ -1,5 +1,6 @@
 //! Reads a file that is about to change, writes its new content, and records the change for the session.
 
+use std::ops::Range;
 use std::path::Path;
 use std::{fs, io};
 
@@ -10,7 +11,12 @@ use crush_ports::tool::{Effect, ToolContext, ToolError, ToolOutput};
 use serde_json::{Value, json};
 
 use super::diff::{Diff, MAX_RECORDED_BYTES};
+use crate::page::{Page, PageLimits};
 use crate::{disk, paths};
+
+/// About how much of the lines around a change is shown to a model that has not seen them.
+const MAX_EXCERPT_BYTES: usize = 3000;
+const MAX_EXCERPT_LINE_BYTES: usize = 300;
 
 /// The new content of a file, before it is written.
 pub(crate) struct Draft {
@@ -19,11 +25,15 @@ pub(crate) struct Draft {
     pub(super) remarks: Vec<String>,
     /// Keys that the tool adds to the result's metadata, or `Null`.
     pub(super) metadata: Value,
+    /// Whether each change replaces a text that the model gave exactly, and that only one place can match.
+    pub(super) is_exact: bool,
+    /// Whether the result shows the lines around the change.
+    pub(super) shows_lines: bool,
 }
 
 impl Draft {
     pub(crate) fn new(content: Vec<u8>) -> Self {
-        Self { content, remarks: Vec::new(), metadata: Value::Null }
+        Self { content, remarks: Vec::new(), metadata: Value::Null, is_exact: false, shows_lines: false }
     }
 }
 
@@ -105,7 +115,7 @@ fn describe_change(
     record: ChangeRecord,
     context: &ToolContext,
 ) -> ToolOutput {
-    let Draft { content: after, remarks, mut metadata } = draft;
+    let Draft { content: after, mut remarks, mut metadata, shows_lines, .. } = draft;
     let name = paths::display(path, &context.settings);
     let verb = if before.is_some() { "Changed" } else { "Created" };
     let before = before.unwrap_or_default();
@@ -114,6 +124,9 @@ fn describe_change(
     metadata["additions"] = json!(diff.additions);
     metadata["removals"] = json!(diff.removals);
     metadata["diff"] = json!(diff.unified);
+    if shows_lines && !after.is_empty() {
+        remarks.push(excerpt(&after, &diff.new_ranges));
+    }
 
     let mut effects = vec![Effect::Seen(path.to_owned(), Digest::of(&after))];
     if let Some(before) = recordable_text(before)
@@ -133,6 +146,23 @@ fn describe_change(
     }
     text.push_str("</result>");
     ToolOutput { effects, ..ToolOutput::new(text, metadata) }
+}
+
+/// Returns these ranges of lines, numbered as `view` does, as far as they fit.
+fn excerpt(content: &[u8], ranges: &[Range<usize>]) -> String {
+    let content = content.strip_prefix(disk::BYTE_ORDER_MARK.as_bytes()).unwrap_or(content);
+    let mut text = String::new();
+    for range in ranges {
+        let total_bytes = MAX_EXCERPT_BYTES.saturating_sub(text.len());
+        let limits = PageLimits { lines: range.len(), line_bytes: MAX_EXCERPT_LINE_BYTES, total_bytes };
+        let page = Page::read(content, range.start, &limits).unwrap_or_default();
+        text += page.numbered_text();
+        if page.lines_passed() < range.end {
+            return text + "The rest of the change is not shown.";
+        }
+    }
+    text.pop();
+    text
 }
 
 /// Returns content as text if a session can store it exactly. A lossy decoding is never stored, because restoring it

@@ -3,6 +3,7 @@
 mod diff;
 mod edit;
 mod file;
+mod knowledge;
 mod multiedit;
 mod patch;
 mod replacement;

@@ -1,4 +1,4 @@
-//! The `multiedit` tool, which makes several replacements in sequence and writes the file once.
+//! The `multiedit` tool, which makes several replacements in sequence, and writes the file only if all succeed.
 
 use std::path::{Path, PathBuf};
 
@@ -41,7 +41,7 @@ impl Writer for MultiEdit {
 
     fn spec() -> ToolSpec {
         let description = "Make several edits to one file, as with edit. Each works on the result of the one before. \
-            One that fails is skipped and reported; the others still apply.";
+            All apply, or none.";
         call::spec::<Self>("multiedit", "write", description)
     }
 
@@ -56,37 +56,41 @@ impl Writer for MultiEdit {
         }
     }
 
-    fn draft(&self, before: Option<&[u8]>, context: &ToolContext) -> Result<Draft, ToolError> {
+    fn draft(&self, path: &Path, before: Option<&[u8]>, context: &ToolContext) -> Result<Draft, ToolError> {
         if self.edits.is_empty() || self.edits.len() > MAX_EDITS {
             return Err(format!("Give between 1 and {MAX_EDITS} edits.").into());
         }
         // This holds the content once an edit has applied.
         let mut edited: Option<Vec<u8>> = None;
         let mut remarks = Vec::new();
-        let mut failed = Vec::new();
+        let mut failures = Vec::new();
+        let mut is_exact = true;
+        // The edits after one that fails are still tried, so that the model can correct them all at once.
         for (number, edit) in (1..).zip(&self.edits) {
             check_not_canceled(context)?;
-            match replace(edited.as_deref().or(before), edit.as_edit()) {
+            match replace(path, edited.as_deref().or(before), edit.as_edit()) {
                 Ok(draft) => {
                     edited = Some(draft.content);
+                    is_exact &= draft.is_exact;
                     for remark in &draft.remarks {
                         remarks.push(format!("Edit {number}: {remark}"));
                     }
                 }
-                Err(error) => {
-                    remarks.push(format!("Edit {number} failed: {error}"));
-                    failed.push(json!({"index": number, "error": error.to_string(), "edit": edit}));
-                }
+                Err(error) => failures.push(format!("Edit {number} failed: {error}")),
             }
         }
 
-        let applied = self.edits.len() - failed.len();
+        if !failures.is_empty() {
+            let failures = failures.join("\n");
+            return Err(format!(
+                "The file is unchanged. Correct what failed and send all the edits again.\n{failures}"
+            )
+            .into());
+        }
         let Some(content) = edited.filter(|content| Some(content.as_slice()) != before) else {
-            let reason = if applied > 0 { "the edits undo each other" } else { "no edit applied" };
-            remarks.insert(0, format!("The file is unchanged: {reason}."));
-            return Err(remarks.join("\n").into());
+            return Err("The file is unchanged: the edits undo each other.".into());
         };
-        remarks.insert(0, format!("Applied {applied} of {} edits.", self.edits.len()));
-        Ok(Draft { content, remarks, metadata: json!({"edits_applied": applied, "edits_failed": failed}) })
+        let metadata = json!({"edits_applied": self.edits.len(), "edits_failed": []});
+        Ok(Draft { remarks, metadata, is_exact, ..Draft::new(content) })
     }
 }

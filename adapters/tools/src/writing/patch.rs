@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use crush_domain::permission::{Access, ResolvedPath, is_guarded};
+use crush_domain::permission::{Access, ResolvedPath};
 use crush_domain::session::Digest;
 use crush_domain::settings::Settings;
 use crush_domain::tool::builtin;
+use crush_domain::tool::edit::check_encoding;
 use crush_domain::tool::edit::patch::{self, Mismatch, Operation};
 use crush_ports::protocol::Preview;
 use crush_ports::store::FileChange;
@@ -19,7 +20,8 @@ use schemars::JsonSchema;
 use serde_json::{Value, json};
 
 use super::file::{self, ChangeRecord, Draft, IfMissing};
-use crate::{call, paths};
+use super::knowledge;
+use crate::{call, notebook, paths};
 
 pub(crate) struct ApplyPatch;
 
@@ -42,22 +44,31 @@ impl Tool for ApplyPatch {
     fn plan(&self, input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
         let input = input.as_object().ok_or("Give the patch as input.")?;
         let mut sections = Vec::new();
+        let mut notes = Vec::new();
         for file in patch::of_call(input)? {
+            let (target, note) = paths::resolve_typed(Path::new(&file.path), &context.settings)?;
+            notes.extend(note);
             let destination = match &file.operation {
                 Operation::Update { destination: Some(path), .. } => {
-                    Some(paths::resolve(Path::new(path), &context.settings)?)
+                    Some(resolve_destination(Path::new(path), &target, &context.settings)?)
                 }
                 _ => None,
             };
-            let target = paths::resolve(Path::new(&file.path), &context.settings)?;
             let removes_target = file.operation == Operation::Delete || destination.is_some();
             if removes_target && target.named.is_symlink() {
                 return Err(format!("{} is a link. Move or delete it with a shell command.", file.path).into());
             }
             sections.push(Section { target, operation: file.operation, destination });
         }
-        Ok(Box::new(PlannedPatch { sections: sections.into() }))
+        Ok(Box::new(PlannedPatch { sections: sections.into(), notes }))
     }
+}
+
+/// Resolves the path that `source` is moved to. A move may be meant to replace a look-alike character in the name, so
+/// the path is taken as it is typed if it would otherwise be the source again.
+fn resolve_destination(path: &Path, source: &ResolvedPath, settings: &Settings) -> Result<ResolvedPath, ToolError> {
+    let (destination, _) = paths::resolve_typed(path, settings)?;
+    if destination == *source { paths::resolve(path, settings) } else { Ok(destination) }
 }
 
 /// The part of a patch that is about one file.
@@ -71,6 +82,8 @@ struct Section {
 /// A patch whose paths have been resolved, and which waits for permission to run.
 struct PlannedPatch {
     sections: Arc<[Section]>,
+    /// What the model must be told of paths that are not spelled as it typed them.
+    notes: Vec<String>,
 }
 
 #[async_trait]
@@ -99,7 +112,13 @@ impl Invocation for PlannedPatch {
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let context = context.clone();
-        call::run_blocking(move || PatchedFiles::compute(&self.sections, &context)?.write(&context)).await
+        let Self { sections, notes } = *self;
+        let mut output =
+            call::run_blocking(move || PatchedFiles::compute(&sections, &context)?.write(&context)).await?;
+        for note in &notes {
+            output.text.extend(["\n", note]);
+        }
+        Ok(output)
     }
 }
 
@@ -129,6 +148,9 @@ impl PatchedFiles {
     fn apply(&mut self, section: &Section, context: &ToolContext) -> Result<(), ToolError> {
         let source = self.get_or_load(&section.target, context)?;
         source.apply(section, context)?;
+        if let (Some(before), Some(after)) = (&source.before, &source.after) {
+            notebook::check_stays_valid(&source.path, before, after)?;
+        }
 
         let Some(destination) = &section.destination else { return Ok(()) };
         if destination.real == section.target.real {
@@ -225,7 +247,8 @@ impl PendingFile {
             (Operation::Add(_), Some(_)) if !self.is_known => {
                 return Err("it exists. Update it, or view it first.".into());
             }
-            (Operation::Add(content), _) => {
+            (Operation::Add(content), before) => {
+                check_encoding(before.as_deref().unwrap_or_default(), &content).map_err(file::edit_error)?;
                 self.after = Some(content.into());
                 self.is_known = true;
             }
@@ -242,14 +265,9 @@ impl PendingFile {
         Ok(())
     }
 
-    /// Whether an error may quote the file's lines. A preview comes before any permission, so it may quote only what
-    /// the model already knows or could read without asking.
+    /// Whether an error may quote the file's lines.
     fn may_be_quoted(&self, target: &ResolvedPath, settings: &Settings) -> bool {
-        if self.is_known {
-            return true;
-        }
-        self.path.starts_with(&settings.cwd)
-            && !target.spellings().into_iter().any(|path| is_guarded("view", path, settings.for_permissions()))
+        self.is_known || knowledge::is_freely_readable(target, settings)
     }
 
     fn verb(&self) -> &'static str {

@@ -38,7 +38,7 @@ impl Writer for Write {
         IfMissing::Create
     }
 
-    fn draft(&self, before: Option<&[u8]>, _context: &ToolContext) -> Result<Draft, ToolError> {
+    fn draft(&self, _path: &Path, before: Option<&[u8]>, _context: &ToolContext) -> Result<Draft, ToolError> {
         if before.is_none() && self.content.is_empty() {
             return Ok(Draft::new(Vec::new()));
         }

@@ -98,7 +98,8 @@ fn build_services(config: &Config, settings: &Settings, store: Arc<dyn SessionSt
         return Err(sandbox::unavailable(&reason));
     }
     let code = Arc::new(crush_lsp::Lsp::new(config.server_setup()));
-    let tools = [crush_tools::all(), crush_tools::code_tools(code.clone()), crush_web::tools(), shell_tools].concat();
+    let file_tools = crush_tools::all(std::env::current_exe().ok());
+    let tools = [file_tools, crush_tools::code_tools(code.clone()), crush_web::tools(), shell_tools].concat();
     Ok(Services {
         extensions: config.extensions(),
         mcp: Arc::new(crush_mcp::Mcp::new(config.server_setup())),
