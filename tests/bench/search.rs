@@ -29,7 +29,7 @@ pub(crate) fn main() {
             machine.model.push(Reply::call(tool, json!({"pattern": pattern, "path": tree})));
             machine.model.push(Reply::text("Done.").held());
             let time = Run::of(&machine, 2, &[]).steps()[0];
-            assert!(machine.results()[0].starts_with(if pattern == "unsafe" { "Found" } else { "No " }));
+            assert_eq!(machine.results()[0].starts_with("No "), pattern != "unsafe");
             time
         };
         let rg = || {

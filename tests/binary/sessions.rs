@@ -34,8 +34,8 @@ fn plain_reasoning_returns_to_its_model_after_a_restart() {
 }
 
 #[test]
-fn a_file_read_in_an_earlier_run_can_be_edited_unless_it_changed() {
-    let edit = |name: &str| json!({"file_path": name, "old_string": "old", "new_string": "new"});
+fn a_file_read_in_an_earlier_run_allows_replace_all_unless_it_changed() {
+    let edit = |name: &str| json!({"file_path": name, "old_string": "old", "new_string": "new", "replace_all": true});
     let machine = new_machine(vec![
         Reply::call("view", json!({"file_path": "a"})).and_call("view", json!({"file_path": "b"})),
         Reply::text("Read."),
