@@ -124,7 +124,18 @@ impl Ls {
             *listing.unlisted.entry(folder.to_owned()).or_default() += 1;
             Next::Prune
         })?;
+        listing.drop_if_empty(Path::new(".crush"));
         Ok(listing)
+    }
+}
+
+impl Listing {
+    /// Takes a folder off the list if all that it holds is ignored, as is usual for Crush's own data folder.
+    fn drop_if_empty(&mut self, folder: &Path) {
+        let has_listed_entries = self.lines.keys().any(|path| path.parent() == Some(folder));
+        if !has_listed_entries && !self.unlisted.contains_key(folder) {
+            self.lines.remove(folder);
+        }
     }
 }
 

@@ -40,6 +40,15 @@ fn ls_draws_a_tree() {
 }
 
 #[test]
+fn ls_shows_our_data_folder_only_if_git_would_track_something_in_it() {
+    let mut project = project_with(".git/HEAD a .crush/crush.db .crush/skills/b");
+    project.write_file(".crush/.gitignore", "*");
+    assert_eq!(project.text("ls", json!({})), "- ./\n  - a");
+    project.write_file(".crush/.gitignore", "*\n!skills/\n!skills/**");
+    assert_eq!(project.text("ls", json!({})), "- ./\n  - .crush/\n    - skills/\n      - b\n  - a");
+}
+
+#[test]
 fn a_cut_listing_keeps_the_upper_levels() {
     let mut project = project_with("a/1 a/2 b/1 z");
     project.settings().search.ls_max_items = 4;
