@@ -94,17 +94,21 @@ fn find_by_path_or_name(name: &str, path: &Path, dir: &Path) -> Option<PathBuf> 
 }
 
 /// The environment variables that tell a command that an agent runs it, so that it never waits for a person.
-pub const UNATTENDED: [(&str, &str); 12] = [
+pub const UNATTENDED: [(&str, &str); 14] = [
     ("CRUSH", "1"),
     ("AGENT", "crush"),
     ("AI_AGENT", "crush"),
     ("TERM", "xterm-256color"),
     ("EDITOR", "false"),
     ("VISUAL", "false"),
-    ("GIT_EDITOR", "false"),
+    // Git then takes a message that it has prepared, as for a rebase or a merge, and still refuses an empty one.
+    ("GIT_EDITOR", "true"),
     ("JJ_EDITOR", "false"),
     ("PAGER", "cat"),
     ("GIT_PAGER", "cat"),
     ("JJ_PAGER", "cat"),
     ("GIT_TERMINAL_PROMPT", "0"),
+    // Python would otherwise hold back what it prints to a pipe, and redraw its prompt on a terminal for every key.
+    ("PYTHONUNBUFFERED", "1"),
+    ("PYTHON_BASIC_REPL", "1"),
 ];
