@@ -9,6 +9,7 @@ use crush_domain::permission::sandbox::SandboxStatus;
 use crush_domain::session::SessionId;
 use crush_domain::session::message::ShellCommand;
 use crush_domain::settings::Settings;
+use crush_domain::turn::ended_job::EndedJob;
 
 use crate::protocol::JobView;
 use crate::tool::ToolContext;
@@ -22,6 +23,23 @@ pub trait Jobs: Send + Sync {
     /// Ends a job. It stays listed, so that the model can still read what it printed.
     async fn stop(&self, id: &str) -> Result<(), Failure>;
 
+    /// Makes the calls that wait for a command, in the session or its sub-agents, return at once. The command goes on
+    /// as a job. It fails if no call is waiting.
+    fn move_to_background(&self, session: &SessionId) -> Result<(), Failure>;
+
+    /// Whether a job of the session has ended, and the model has not been told.
+    fn has_ended_jobs(&self, session: &SessionId) -> bool;
+
+    /// Returns those jobs of the context's session, which then count as reported.
+    fn take_ended_jobs(&self, context: &ToolContext) -> Vec<EndedJob>;
+
+    /// Waits until one of the session's unreported jobs has ended without being stopped. Returns `None` as soon as no
+    /// job is left that could.
+    async fn wait_for_own_end(&self, session: &SessionId) -> Option<()>;
+
+    /// Gives the jobs of a sub-agent that has finished to its parent, which is then told of their end.
+    fn hand_over(&self, subagent: &SessionId, parent: &SessionId);
+
     /// Runs the user's own command until it ends or is cancelled.
     async fn run(&self, command: &str, context: &ToolContext) -> Result<ShellCommand, Failure>;
 
@@ -33,7 +51,7 @@ pub trait Jobs: Send + Sync {
     fn has_slow_commands(&self, session: &SessionId) -> bool;
 
     /// Waits for the slow commands of the context's session, and stops any that outlasts `limit` or is cancelled.
-    async fn finish_slow_commands(&self, limit: Duration, context: &ToolContext) -> Vec<ShellCommand>;
+    async fn finish_slow_commands(&self, limit: Duration, context: &ToolContext) -> Vec<EndedJob>;
 
     /// Returns the sandbox's status. It sets the sandbox up if the settings want one, since only that shows whether it
     /// works.

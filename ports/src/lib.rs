@@ -17,6 +17,7 @@ pub mod jobs;
 pub mod login;
 pub mod mcp;
 pub mod model;
+pub mod output;
 pub mod protocol;
 pub mod recall;
 pub mod rest_api;

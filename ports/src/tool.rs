@@ -81,6 +81,8 @@ impl ToolSpec {
 pub struct ToolContext {
     pub settings: Arc<Settings>,
     pub session: SessionId,
+    /// The session that the user sees. For a sub-agent's call, that is its parent's.
+    pub visible_session: SessionId,
     /// The call's id.
     pub call: String,
     /// The way to ask the user while the call runs.
@@ -166,6 +168,7 @@ impl ToolContext {
     pub fn new(settings: Arc<Settings>, session: SessionId) -> Self {
         Self {
             settings,
+            visible_session: session.clone(),
             session,
             call: String::new(),
             caller: Arc::new(NoApprover),

@@ -25,6 +25,7 @@ mod hooks;
 mod hooks_for_claude_code;
 mod hyper;
 mod images;
+mod jobs;
 mod language_servers;
 mod limits;
 mod local_models;

@@ -11,6 +11,8 @@ mod agent_definitions;
 mod cost;
 #[path = "hooks.rs"]
 mod hooks;
+#[path = "jobs.rs"]
+mod jobs;
 #[path = "mcp.rs"]
 mod mcp;
 #[path = "permissions.rs"]

@@ -299,6 +299,7 @@ impl Setup {
             catalog: config.clone(),
             extensions: extensions::none(),
             jobs: crush_shell::tools(Default::default()).1,
+            outputs: Arc::new(crush_shell::OutputFiles::new(&config.settings())),
             files: Arc::new(crush_tools::DiskFiles),
             hooks: Arc::new(crush_shell::ShellHooks::new(Default::default())),
             store: store.clone(),

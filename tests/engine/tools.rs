@@ -93,7 +93,7 @@ async fn a_bad_call_is_a_result_and_the_turn_goes_on() {
     let texts = rig.texts().await;
     assert_eq!(texts[2], "There is no tool \"nope\". The tools are: read, tool_search, write.");
     assert!(texts[1].contains("not a valid JSON object") && texts[3].contains("crashed"));
-    assert!(texts[4].len() < 5200 && texts[4].contains("narrower") && !texts[4].contains('\0'));
+    assert!(texts[4].len() < 5200 && texts[4].contains("so ask for less") && !texts[4].contains('\0'));
 }
 
 #[tokio::test(start_paused = true)]

@@ -17,6 +17,9 @@ pub struct Dirs {
     pub data: PathBuf,
     /// Files that may be lost without harm, such as a server's log.
     pub cache: PathBuf,
+    /// The long output of commands and tools. Commands may read it, so it lies outside the folders above. It is `None`
+    /// if there is no home folder.
+    pub output: Option<PathBuf>,
     pub(crate) home: Option<PathBuf>,
     /// The workspace, which is the folder that Crush was started in.
     pub(crate) cwd: PathBuf,
@@ -53,6 +56,12 @@ const CACHE: UserDir = UserDir {
     in_local_app_data: Some(r"crush\cache"),
     in_home: ".cache",
 };
+const STATE: UserDir = UserDir {
+    variable: "CRUSH_STATE_DIR",
+    xdg_variable: "XDG_STATE_HOME",
+    in_local_app_data: Some("crush-state"),
+    in_home: ".local/state",
+};
 
 impl UserDir {
     fn find(&self, launch: &Launch, home: Option<&Path>) -> Result<PathBuf, Failure> {
@@ -84,6 +93,7 @@ impl Dirs {
             config: CONFIG.find(launch, home)?,
             cache: CACHE.find(launch, home).unwrap_or_else(|_| data.clone()),
             data,
+            output: STATE.find(launch, home).ok().map(|state| real_path(&state.join("output"))),
             home: home.map(real_path),
             cwd: launch.cwd.clone(),
             git_root: launch.cwd.ancestors().find(|dir| dir.join(".git").exists()).map(Path::to_owned),

@@ -20,82 +20,101 @@ pub(crate) struct BackgroundJobs {
 
 #[derive(Default)]
 struct State {
-    jobs: BTreeMap<u32, Job>,
+    jobs: BTreeMap<u32, ListedJob>,
     last_id: u32,
-    /// The session of each slow job, until the model has been told that the job has ended.
-    slow: BTreeMap<u32, SessionId>,
+}
+
+/// A job, with what the table knows about it.
+#[derive(Clone)]
+pub(crate) struct ListedJob {
+    pub id: String,
+    pub job: Job,
+    pub is_slow: bool,
+    pub was_stopped_by_user: bool,
+    /// The session whose model is to be told of the job's end. This is `None` once it has been told.
+    awaited_by: Option<SessionId>,
 }
 
 impl BackgroundJobs {
-    /// Adds a job and returns its id. If the table is full, the oldest job that has ended makes room.
-    pub(crate) fn add(&self, job: Job) -> Result<String, ToolError> {
+    /// Adds a job of `session` and returns its id. If the table is full, a job that has ended makes room.
+    pub(crate) fn add(&self, job: Job, session: &SessionId, is_slow: bool) -> Result<String, ToolError> {
         let mut state = self.state.lock();
         if state.jobs.len() >= MAX_JOBS {
-            let Some((&oldest_ended, _)) = state.jobs.iter().find(|(_, job)| job.exit_code().is_some()) else {
+            let ended = state.jobs.iter().filter(|(_, listed)| listed.job.exit_code().is_some());
+            // The oldest goes first, but one whose end is still to be reported goes last.
+            let Some((&oldest, _)) = ended.min_by_key(|(_, listed)| listed.awaited_by.is_some()) else {
                 let message =
                     format!("Stopped, because {MAX_JOBS} background jobs are running. End one with job_kill.");
                 return Err(message.into());
             };
-            state.jobs.remove(&oldest_ended);
+            state.jobs.remove(&oldest);
         }
         state.last_id += 1;
-        let id = state.last_id;
-        state.jobs.insert(id, job);
-        Ok(format_id(id))
+        let number = state.last_id;
+        let id = format_id(number);
+        let awaited_by = Some(session.clone());
+        state.jobs.insert(number, ListedJob { id: id.clone(), job, is_slow, was_stopped_by_user: false, awaited_by });
+        Ok(id)
     }
 
     pub(crate) fn get(&self, id: &str) -> Result<Job, ToolError> {
-        let state = self.state.lock();
-        if let Some(job) = parse_id(id).and_then(|id| state.jobs.get(&id)) {
-            return Ok(job.clone());
+        let mut state = self.state.lock();
+        if let Some(listed) = state.find(id) {
+            return Ok(listed.job.clone());
         }
         let known: Vec<_> = state.jobs.keys().map(|&id| format_id(id)).collect();
         Err(format!("There is no job {id}. Jobs end when Crush exits. Current jobs: [{}]", known.join(", ")).into())
     }
 
-    /// Returns each job with its id, oldest first.
-    pub(crate) fn list(&self) -> Vec<(String, Job)> {
-        self.state.lock().jobs.iter().map(|(&id, job)| (format_id(id), job.clone())).collect()
+    /// Returns the jobs, oldest first.
+    pub(crate) fn list(&self) -> Vec<ListedJob> {
+        self.state.lock().jobs.values().cloned().collect()
+    }
+
+    /// Returns the session's jobs whose end its model has not been told of, whether or not they have ended.
+    pub(crate) fn unreported(&self, session: &SessionId) -> Vec<ListedJob> {
+        self.state.lock().jobs.values().filter(|listed| listed.awaited_by.as_ref() == Some(session)).cloned().collect()
     }
 
     pub(crate) fn remove(&self, id: &str) {
-        let Some(id) = parse_id(id) else { return };
-        let mut state = self.state.lock();
-        state.slow.remove(&id);
-        state.jobs.remove(&id);
+        if let Some(id) = parse_id(id) {
+            self.state.lock().jobs.remove(&id);
+        }
     }
 
     pub(crate) fn clear(&self) {
         self.state.lock().jobs.clear();
     }
 
-    pub(crate) fn mark_slow(&self, id: &str, session: &SessionId) {
-        if let Some(id) = parse_id(id) {
-            self.state.lock().slow.insert(id, session.clone());
+    /// Records that the model of `session` has been told of the job's end. The job's owner may be another session.
+    pub(crate) fn mark_reported(&self, id: &str, session: &SessionId) {
+        if let Some(listed) = self.state.lock().find(id)
+            && listed.awaited_by.as_ref() == Some(session)
+        {
+            listed.awaited_by = None;
         }
     }
 
-    /// Records that the model has been told of the job's end, so that it no longer counts as slow.
-    pub(crate) fn mark_reported(&self, id: &str) {
-        if let Some(id) = parse_id(id) {
-            self.state.lock().slow.remove(&id);
+    pub(crate) fn mark_stopped_by_user(&self, id: &str) {
+        if let Some(listed) = self.state.lock().find(id)
+            && listed.job.exit_code().is_none()
+        {
+            listed.was_stopped_by_user = true;
         }
     }
 
-    pub(crate) fn has_slow(&self, session: &SessionId) -> bool {
-        self.state.lock().slow.values().any(|owner| owner == session)
-    }
-
-    /// Returns the session's slow jobs. They stay in the table, but no longer count as slow.
-    pub(crate) fn take_slow(&self, session: &SessionId) -> Vec<Job> {
-        let State { slow, jobs, .. } = &mut *self.state.lock();
-        let mut taken = Vec::new();
-        for (id, _) in slow.extract_if(.., |_, owner| owner == session) {
-            if let Some(job) = jobs.get(&id) {
-                taken.push(job.clone());
+    pub(crate) fn change_owner(&self, from: &SessionId, to: &SessionId) {
+        for listed in self.state.lock().jobs.values_mut() {
+            if listed.awaited_by.as_ref() == Some(from) {
+                listed.awaited_by = Some(to.clone());
             }
         }
-        taken
+    }
+}
+
+impl State {
+    fn find(&mut self, id: &str) -> Option<&mut ListedJob> {
+        self.jobs.get_mut(&parse_id(id)?)
     }
 }
 

@@ -1,22 +1,26 @@
 //! The `bash` tool, which runs a command and waits a while for it. A command that takes longer becomes a
-//! background job.
+//! background job. The same tool types into a job's terminal, so that the rules and hooks for commands see that too.
 
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use crush_domain::permission::{Access, Confinement, ShellLine};
-use crush_domain::project::undo::ONLY_PRINTED;
 use crush_ports::protocol::Preview;
 use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments, parameters_of};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::background::BackgroundJobs;
 use crate::job::{Job, JobSpec};
+use crate::output::OutputFiles;
+use crate::report::CallReport;
 use crate::runner::JobRunner;
 use crate::sandbox::{MissingPaths, SandboxCache};
+use crate::typing::{Input, PlannedInput};
+use crate::wait::{Until, WaitEnd, Waits};
 use crate::{inspection, line};
 
 /// The command is passed to bash as one argument, and Linux refuses an argument of 128 KiB.
@@ -37,6 +41,10 @@ struct Arguments {
     run_in_background: Option<bool>,
     /// Seconds; default 60
     auto_background_after: Option<u32>,
+    /// For a program that reads input
+    tty: Option<bool>,
+    /// Type command into this tty job
+    shell_id: Option<String>,
     // `SandboxStatus::describe` adds this field to the schema, and only when there is a sandbox.
     #[schemars(skip)]
     outside_sandbox: Option<bool>,
@@ -45,6 +53,14 @@ struct Arguments {
 impl Arguments {
     fn wants_background(&self) -> bool {
         self.run_in_background == Some(true)
+    }
+
+    fn dir(&self, context: &ToolContext) -> Result<PathBuf, ToolError> {
+        let named = context.settings.cwd.join(self.working_dir.as_deref().unwrap_or_default());
+        match crush_files::resolve(&named) {
+            Ok(dir) if dir.is_dir() => Ok(dir),
+            _ => Err(format!("working_dir {} is not a folder.", named.display()).into()),
+        }
     }
 
     /// Returns how long the call waits before its command becomes a background job.
@@ -63,11 +79,37 @@ pub(crate) struct Bash {
     sandboxes: Arc<SandboxCache>,
     runner: Arc<JobRunner>,
     background: Arc<BackgroundJobs>,
+    waits: Arc<Waits>,
 }
 
 impl Bash {
-    pub(crate) fn new(sandboxes: Arc<SandboxCache>, runner: Arc<JobRunner>, background: Arc<BackgroundJobs>) -> Self {
-        Self { sandboxes, runner, background }
+    pub(crate) fn new(
+        sandboxes: Arc<SandboxCache>,
+        runner: Arc<JobRunner>,
+        background: Arc<BackgroundJobs>,
+        waits: Arc<Waits>,
+    ) -> Self {
+        Self { sandboxes, runner, background, waits }
+    }
+
+    /// Plans a call that types into the job `id`.
+    fn plan_input(&self, id: &str, arguments: &Arguments, context: &ToolContext) -> Result<PlannedInput, ToolError> {
+        let job = self.background.get(id)?;
+        let names_other_dir = arguments.working_dir.as_deref().is_some_and(|dir| !dir.is_empty())
+            && arguments.dir(context)? != job.spec.dir;
+        let leaves_sandbox = arguments.outside_sandbox == Some(true) && job.spec.sandbox.is_some();
+        if names_other_dir || leaves_sandbox {
+            return Err("Nothing was typed: working_dir and outside_sandbox cannot change a running job. \
+                Leave them out, or leave out shell_id to start a new command."
+                .into());
+        }
+        let input = Input {
+            id: id.to_owned(),
+            text: arguments.command.clone(),
+            description: arguments.description.clone().unwrap_or_default(),
+            timeout: arguments.timeout(),
+        };
+        PlannedInput::new(input, job, self.background.clone(), self.waits.clone(), context)
     }
 }
 
@@ -76,11 +118,10 @@ impl Tool for Bash {
     fn spec(&self) -> ToolSpec {
         ToolSpec {
             name: "bash".into(),
-            description:
-                "Run a command in a fresh bash, with no stdin or terminal. Returns stdout and stderr together; \
-                long output loses its middle. A slow command becomes a background job. \
+            description: "Run a command in a fresh bash: cd, variables and source do not carry over. \
+                Returns stdout and stderr together. A slow command becomes a background job. \
                 Start servers with run_in_background, not &."
-                    .into(),
+                .into(),
             parameters: parameters_of::<Arguments>(),
             action: "execute",
             read_only: false,
@@ -89,15 +130,15 @@ impl Tool for Bash {
 
     fn plan(&self, input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
         let arguments: Arguments = arguments(input)?;
+        // Some models fill in every parameter, and leave empty those that they do not mean.
+        if let Some(id) = arguments.shell_id.as_deref().filter(|id| !id.trim().is_empty()) {
+            return Ok(Box::new(self.plan_input(id, &arguments, context)?));
+        }
+        check_command(&arguments.command)?;
+        let dir = arguments.dir(context)?;
         let timeout = arguments.timeout();
         let wants_background = arguments.wants_background();
-        let Arguments { description, command, working_dir, outside_sandbox, .. } = arguments;
-        check_command(&command)?;
-
-        let named_dir = context.settings.cwd.join(working_dir.unwrap_or_default());
-        let Some(dir) = crush_files::resolve(&named_dir).ok().filter(|dir| dir.is_dir()) else {
-            return Err(format!("working_dir {} is not a folder.", named_dir.display()).into());
-        };
+        let Arguments { description, command, tty, outside_sandbox, .. } = arguments;
 
         let available =
             self.sandboxes.require(&context.settings).map_err(|failure| format!("Not run: {}.", failure.message))?;
@@ -110,7 +151,14 @@ impl Tool for Bash {
         Ok(Box::new(PlannedCommand {
             runner: Arc::clone(&self.runner),
             background: Arc::clone(&self.background),
-            spec: JobSpec { command, description: description.unwrap_or_default(), dir, sandbox },
+            waits: Arc::clone(&self.waits),
+            spec: JobSpec {
+                command,
+                description: description.unwrap_or_default(),
+                dir,
+                sandbox,
+                has_terminal: tty == Some(true),
+            },
             line,
             has_hidden_guarded_files: false,
             timeout,
@@ -139,6 +187,7 @@ fn check_command(command: &str) -> Result<(), ToolError> {
 struct PlannedCommand {
     runner: Arc<JobRunner>,
     background: Arc<BackgroundJobs>,
+    waits: Arc<Waits>,
     spec: JobSpec,
     line: ShellLine,
     /// Whether the project's secrets have been added to what the sandbox hides.
@@ -149,12 +198,13 @@ struct PlannedCommand {
 }
 
 impl PlannedCommand {
-    /// Has the sandbox hide the project's secrets. Finding them takes a walk, so it is done only once.
+    /// Has the sandbox hide the project's secrets and other projects' output. That takes a walk, so it is done once.
     async fn hide_guarded_files(&mut self, context: &ToolContext) {
         if let Some(sandbox) = &mut self.spec.sandbox
             && !self.has_hidden_guarded_files
         {
             sandbox.hide(inspection::untracked_guarded_files(&context.settings).await);
+            sandbox.hide(OutputFiles::new(&context.settings).of_other_projects());
             self.has_hidden_guarded_files = true;
         }
     }
@@ -181,66 +231,42 @@ impl Invocation for PlannedCommand {
     }
 
     async fn run(mut self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let start_time = unix_milliseconds();
+        let mut report = CallReport::begin(self.spec.description.clone());
         self.hide_guarded_files(context).await;
         let missing_paths = MissingPaths::find(self.spec.sandbox.as_ref());
         let job = self.runner.start(self.spec, context)?;
-        let wait = tokio::time::timeout(self.timeout, job.wait_showing_output(&context.progress));
-        if context.cancel.run_until_cancelled(wait).await.is_none() {
+        let until = if job.spec.has_terminal { Until::Quiet { after_bytes: 0 } } else { Until::Exit };
+        let end = self.waits.wait(&job, until, self.timeout, context).await;
+        if end == WaitEnd::Cancelled {
             job.kill().await;
             missing_paths.rename_created();
-            return Err(format!("{}\nCancelled by the user.", job.output()).trim_start().into());
+            return Err(CallReport::cancelled(&job, context));
         }
 
         let exit_code = job.exit_code();
-        let output = job.output();
-        let mut metadata = json!({
-            "start_time": start_time,
-            "end_time": unix_milliseconds(),
-            "output": output,
-            "exit_code": exit_code,
-            "description": job.spec.description,
-            "working_directory": job.spec.dir.to_string_lossy(),
-        });
-        if job.has_only_printed() {
-            metadata[ONLY_PRINTED] = true.into();
+        if exit_code.is_none() {
+            // A program on a terminal may wait for input for ever, so the end of a turn must not wait for it.
+            let is_slow = !self.wants_background && !job.spec.has_terminal;
+            report.job_id = Some(move_to_background(&job, is_slow, &self.background, context).await?);
         }
-        let ending = match exit_code {
-            Some(0) if output.is_empty() => "no output".to_owned(),
-            Some(0) => String::new(),
-            Some(code) => format!("Exit code {code}"),
-            None => {
-                let id = move_to_background(&job, &self.background).await?;
-                if !self.wants_background {
-                    self.background.mark_slow(&id, &context.session);
-                }
-                metadata["background"] = true.into();
-                metadata["shell_id"] = id.as_str().into();
-                format!("Still running, as job {id}. Read it with job_output and stop it with job_kill.")
-            }
-        };
-
-        let mut parts = vec![output];
-        if let Some(hint) = job.sandbox_hint() {
-            parts.push(hint);
+        report.notes.extend(missing_paths.rename_created());
+        if end == WaitEnd::MovedToBackground && exit_code.is_none() {
+            report.notes.push("The user moved this command to the background, so go on without waiting for it.".into());
         }
-        parts.extend(missing_paths.rename_created());
-        // Readers of our database look for the exit code at the end.
-        parts.push(ending);
-        parts.retain(|part| !part.is_empty());
-        Ok(ToolOutput::new(parts.join("\n"), metadata))
+        Ok(report.finish(&job, exit_code, context))
     }
 }
 
 /// Returns the job's new id. If there is no room for it, the job is killed, since nobody could reach it later.
-async fn move_to_background(job: &Job, background: &BackgroundJobs) -> Result<String, ToolError> {
-    let added = background.add(job.clone());
+async fn move_to_background(
+    job: &Job,
+    is_slow: bool,
+    background: &BackgroundJobs,
+    context: &ToolContext,
+) -> Result<String, ToolError> {
+    let added = background.add(job.clone(), &context.session, is_slow);
     if added.is_err() {
         job.kill().await;
     }
     added
-}
-
-fn unix_milliseconds() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64)
 }

@@ -3,24 +3,29 @@
 
 use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{future, io};
 
 use crush_domain::environment::Environment;
 use crush_domain::permission::sandbox;
-use crush_domain::text;
-use crush_ports::tool::{CancellationToken, Progress};
-use crush_process::{Capture, Pipe, Shell, Tree, UNATTENDED, exit_code};
+use crush_ports::tool::CancellationToken;
+use crush_process::{Keyboard, Pipe, Shell, Tree, UNATTENDED, exit_code, spawn_in_terminal};
+use parking_lot::{Mutex, MutexGuard};
+use tokio::process::Command;
 use tokio::sync::watch;
 
+use crate::output::OutputLog;
 use crate::sandbox::Sandbox;
+use crate::terminal::Terminal;
 
 const READ_BYTES: usize = 64 * 1024;
-/// A pipe holds at most 1 MiB, so anything beyond this many reads was written after the command ended.
-const FINAL_READS: usize = 16;
-/// How often the user is shown the output of a running command.
-const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
-const PROGRESS_BYTES: usize = 4000;
+/// A read of this size suggests that the command prints as fast as we read.
+const FLOOD_BYTES: usize = 2048;
+/// A pipe holds at most this much, so anything beyond it was written after the command ended.
+const MAX_WAITING_BYTES: usize = 1 << 20;
+/// The exit code of a command whose status cannot be had.
+const UNKNOWN_EXIT_CODE: i32 = -1;
 /// How often the processes that a command has left behind are checked for having ended.
 const LEFTOVER_POLL_INTERVAL: Duration = Duration::from_secs(5);
 
@@ -32,24 +37,27 @@ pub(crate) struct JobSpec {
     pub dir: PathBuf,
     /// The command runs unconfined if this is `None`.
     pub sandbox: Option<Sandbox>,
+    /// Whether the command gets a pseudo-terminal, and so can be typed into.
+    pub has_terminal: bool,
 }
 
 /// A handle on a command that has been started. Dropping it does not stop the command.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub(crate) struct Job {
     pub spec: JobSpec,
     pub started_at: Instant,
     /// The id of the command's first process.
     pub pid: Option<u32>,
-    state: watch::Receiver<JobState>,
+    pub terminal: Option<Arc<Terminal>>,
+    output: Arc<Mutex<OutputLog>>,
+    /// This is set when the command itself ends, even if something that it started goes on.
+    exit: watch::Receiver<Option<Exit>>,
     stop: CancellationToken,
 }
 
-#[derive(Debug)]
-struct JobState {
-    output: Capture,
-    /// This is set when the command itself ends, even if something that it started goes on.
-    exit_code: Option<i32>,
+#[derive(Debug, Clone, Copy)]
+struct Exit {
+    code: i32,
     /// How many bytes the command wrote to anywhere, where the system counts them.
     bytes_written: Option<u64>,
 }
@@ -60,11 +68,9 @@ impl Job {
         spec: JobSpec,
         shell: &Shell,
         env: &Environment,
-        max_output_bytes: usize,
+        output: OutputLog,
         stop: CancellationToken,
     ) -> io::Result<(Self, Watcher)> {
-        // One pipe for both streams keeps errors next to the output that led to them.
-        let (pipe, writer) = Pipe::new()?;
         let mut command = shell.command(&spec.command, &spec.dir, env.iter());
         command.envs(UNATTENDED);
         // Our built-in jq differs from the real one in corners, and a model would take its answers for jq's.
@@ -72,18 +78,29 @@ impl Job {
         if let Some(sandbox) = &spec.sandbox {
             command = sandbox.confine(&command);
         }
-        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-        let mut tree = Tree::spawn(command)?;
-        tree.count_writes();
+        let (tree, pipe, keyboard) = spawn(command, spec.has_terminal)?;
 
-        let initial = JobState { output: Capture::new(max_output_bytes), exit_code: None, bytes_written: None };
-        let (sender, receiver) = watch::channel(initial);
-        let job = Self { spec, started_at: Instant::now(), pid: tree.child.id(), state: receiver, stop: stop.clone() };
-        Ok((job, Watcher { stop, state: sender, pipe, tree }))
+        let output = Arc::new(Mutex::new(output));
+        let (sender, receiver) = watch::channel(None);
+        let job = Self {
+            spec,
+            started_at: Instant::now(),
+            pid: tree.child.id(),
+            terminal: keyboard.map(Terminal::new).map(Arc::new),
+            output: output.clone(),
+            exit: receiver,
+            stop: stop.clone(),
+        };
+        Ok((job, Watcher { stop, exit: sender, output, pipe, tree }))
     }
 
     pub(crate) fn exit_code(&self) -> Option<i32> {
-        self.state.borrow().exit_code
+        let is_watcher_gone = self.exit.has_changed().is_err();
+        match *self.exit.borrow() {
+            Some(exit) => Some(exit.code),
+            None if is_watcher_gone => Some(UNKNOWN_EXIT_CODE),
+            None => None,
+        }
     }
 
     /// Whether the command has ended, and is known to have written no bytes besides its output.
@@ -91,57 +108,57 @@ impl Job {
         // The count of bytes leaves out any process that the command's first one has not waited for.
         let may_detach =
             self.spec.sandbox.is_some() || self.spec.command.replace("&&", "").replace(">&", "").contains('&');
-        let state = self.state.borrow();
-        !may_detach && state.bytes_written == Some(state.output.total())
+        let bytes_written = self.exit.borrow().and_then(|exit| exit.bytes_written);
+        !may_detach && bytes_written == Some(self.output().raw_bytes())
     }
 
-    /// Returns the output so far, with advice for the model if its middle has been dropped.
-    pub(crate) fn output(&self) -> String {
-        let state = self.state.borrow();
-        let mut output = state.output.text().trim_end().to_owned();
-        if state.output.dropped() > 0 {
-            output.push_str("\n(To see the rest, send the output to a file or filter it.)");
-        }
-        output
+    pub(crate) fn output(&self) -> MutexGuard<'_, OutputLog> {
+        self.output.lock()
     }
 
-    /// Returns a note for the model if the output suggests that the sandbox blocked something.
-    pub(crate) fn sandbox_hint(&self) -> Option<String> {
+    /// Returns a note for the model if `output`, which is this job's, suggests that the sandbox blocked something.
+    pub(crate) fn sandbox_hint(&self, output: &str) -> Option<String> {
         let has_network = self.spec.sandbox.as_ref()?.has_network();
         let has_failed = self.exit_code().is_some_and(|code| code != 0);
-        sandbox::explain(&self.output(), has_failed, has_network)
+        // Only a command that has never printed anything has failed in silence.
+        if output.is_empty() && !self.output().tail(1024).trim().is_empty() {
+            return None;
+        }
+        sandbox::explain(output, has_failed, has_network)
     }
 
     /// Waits until the command itself has ended.
     pub(crate) async fn wait(&self) {
         // An error means that the watcher has gone, and the command with it.
-        let _ = self.state.clone().wait_for(|state| state.exit_code.is_some()).await;
-    }
-
-    /// Waits like [`Self::wait`], and meanwhile shows the user the end of the output whenever it grows.
-    pub(crate) async fn wait_showing_output(&self, progress: &Progress) {
-        let mut shown_total = 0;
-        while tokio::time::timeout(PROGRESS_INTERVAL, self.wait()).await.is_err() {
-            let state = self.state.borrow();
-            if state.output.total() != shown_total {
-                shown_total = state.output.total();
-                progress.report(text::tail(&state.output.text(), PROGRESS_BYTES).to_owned());
-            }
-        }
+        let _ = self.exit.clone().wait_for(Option::is_some).await;
     }
 
     /// Ends the command and everything that it started, and waits until they are gone.
     pub(crate) async fn kill(&self) {
         self.stop.cancel();
         // No state satisfies this condition, so the wait ends only when the watcher does.
-        let _ = self.state.clone().wait_for(|_| false).await;
+        let _ = self.exit.clone().wait_for(|_| false).await;
     }
+}
+
+fn spawn(mut command: Command, has_terminal: bool) -> io::Result<(Tree, Pipe, Option<Keyboard>)> {
+    if has_terminal {
+        let (tree, pipe, keyboard) = spawn_in_terminal(command)?;
+        return Ok((tree, pipe, Some(keyboard)));
+    }
+    // One pipe for both streams keeps errors next to the output that led to them.
+    let (pipe, writer) = Pipe::new()?;
+    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+    let mut tree = Tree::spawn(command)?;
+    tree.count_writes();
+    Ok((tree, pipe, None))
 }
 
 /// Owns a command's processes, collects their output, and stops them on request.
 pub(crate) struct Watcher {
     stop: CancellationToken,
-    state: watch::Sender<JobState>,
+    exit: watch::Sender<Option<Exit>>,
+    output: Arc<Mutex<OutputLog>>,
     pipe: Pipe,
     tree: Tree,
 }
@@ -152,10 +169,9 @@ impl Watcher {
         let mut buffer = vec![0; READ_BYTES];
         let status = self.read_until_exit(&mut buffer).await;
         self.read_waiting_output(&mut buffer).await;
-        self.state.send_modify(|state| {
-            state.exit_code = Some(status.map_or(-1, exit_code));
-            state.bytes_written = self.tree.bytes_written();
-        });
+        self.output.lock().finish();
+        let code = status.map_or(UNKNOWN_EXIT_CODE, exit_code);
+        self.exit.send_replace(Some(Exit { code, bytes_written: self.tree.bytes_written() }));
         // The waiting call gets its result before the search for leftover processes begins.
         tokio::task::yield_now().await;
         self.watch_leftovers(&mut buffer).await;
@@ -172,21 +188,31 @@ impl Watcher {
                     return self.tree.child.try_wait().ok().flatten();
                 }
                 read = self.pipe.read(buffer), if is_pipe_open => match read {
-                    Ok(count @ 1..) => append_output(&self.state, &buffer[..count]),
+                    Ok(count @ 1..) => self.take_output(&buffer[..count]).await,
                     _ => is_pipe_open = false,
                 },
             }
         }
     }
 
+    async fn take_output(&mut self, bytes: &[u8]) {
+        self.output.lock().push(bytes);
+        // A command that prints without a pause must not keep other tasks from running.
+        if bytes.len() >= FLOOD_BYTES {
+            tokio::task::yield_now().await;
+        }
+    }
+
     /// Collects what is already in the pipe. Its end is not awaited, since a background child may hold it for hours.
     async fn read_waiting_output(&mut self, buffer: &mut [u8]) {
-        for _ in 0..FINAL_READS {
+        let mut total = 0;
+        while total < MAX_WAITING_BYTES {
             let count = self.pipe.read_available(buffer).await;
             if count == 0 {
                 return;
             }
-            append_output(&self.state, &buffer[..count]);
+            total += count;
+            self.output.lock().push(&buffer[..count]);
         }
     }
 
@@ -195,7 +221,7 @@ impl Watcher {
         // Such a process would block or die if nobody read what it writes.
         let keep_reading = async {
             while let Ok(count @ 1..) = self.pipe.read(buffer).await {
-                append_output(&self.state, &buffer[..count]);
+                self.output.lock().push(&buffer[..count]);
             }
             future::pending().await
         };
@@ -212,12 +238,4 @@ impl Watcher {
             () = wait_for_all => {}
         }
     }
-}
-
-/// Adds to a job's output without waking its handles, which wait only for the exit code.
-fn append_output(state: &watch::Sender<JobState>, bytes: &[u8]) {
-    state.send_if_modified(|state| {
-        state.output.push(bytes);
-        false
-    });
 }

@@ -8,10 +8,7 @@ use parking_lot::Mutex;
 use tokio::task::JoinSet;
 
 use crate::job::{Job, JobSpec};
-
-const MAX_OUTPUT_BYTES: usize = 30_000;
-/// This much of a call's output limit is kept free for the notes and the exit code that go with a command's output.
-const FRAME_BYTES: usize = 500;
+use crate::output::OutputLog;
 
 /// Owns the tasks that watch over all running commands, in the foreground or not.
 pub(crate) struct JobRunner {
@@ -28,12 +25,12 @@ impl JobRunner {
     }
 
     pub(crate) fn start(&self, spec: JobSpec, context: &ToolContext) -> Result<Job, ToolError> {
-        let max_bytes = MAX_OUTPUT_BYTES.min(context.max_output_bytes.saturating_sub(FRAME_BYTES));
+        let output = OutputLog::new(spec.has_terminal, context);
         let mut env = context.settings.env.clone();
         if let Some((name, value)) = &context.processes.variable {
             env.set(name, value);
         }
-        let (job, watcher) = Job::start(spec, &self.shell, &env, max_bytes, self.closing.child_token())
+        let (job, watcher) = Job::start(spec, &self.shell, &env, output, self.closing.child_token())
             .map_err(|error| format!("Could not start the shell: {error}."))?;
         if let Some(on_start) = &context.processes.on_start
             && let Some(pid) = job.pid

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
+use crush_domain::permission::{Access, Word};
 use crush_domain::session::SessionId;
 use crush_domain::settings::Settings;
+use crush_ports::output::OutputStore;
 use crush_ports::tool::{ToolContext, ToolError};
 use serde_json::{Value, json};
 
@@ -19,7 +21,9 @@ struct Shell {
 impl Shell {
     fn new() -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let settings = Settings { env: [("PATH", "/usr/bin:/bin")].into_iter().collect(), ..Settings::new(dir.path()) };
+        let mut settings =
+            Settings { env: [("PATH", "/usr/bin:/bin")].into_iter().collect(), ..Settings::new(dir.path()) };
+        settings.paths.saved_output = Some(dir.path().join("output/project"));
         Self {
             tools: tools(crush_process::Shell::default()).0,
             context: ToolContext::new(Arc::new(settings), SessionId("s".into())),
@@ -56,7 +60,64 @@ async fn output_keeps_its_order_and_ends_with_a_failure_code() {
 async fn long_output_keeps_its_ends() {
     let output = Shell::new().bash("seq 300000").await;
     assert!(output.starts_with("1\n2\n") && output.contains("bytes left out") && output.contains("299999\n300000"));
-    assert!(output.len() < 31_000);
+    assert!(output.len() < 6600 && output.contains("All 300000 lines are in /"));
+}
+
+#[tokio::test]
+async fn short_output_is_plain_text_and_makes_no_file() {
+    let shell = Shell::new();
+    assert_eq!(shell.bash(r"printf '1%%\r\e[1;31mERROR\e[0m disk full\n'").await, "ERROR disk full");
+    assert!(!shell.dir.path().join("output").exists());
+}
+
+#[tokio::test]
+async fn any_long_result_can_be_saved() {
+    let shell = Shell::new();
+    let text = format!("{0}API_TOKEN=3f9a3f9a3f9a3f9a3f9a\n{0}", "line\n".repeat(5000));
+    let brief = OutputFiles::new(&shell.context.settings).save_and_shorten(text, &shell.context).await;
+    let (_, rest) = brief.split_once("All 10001 lines are in ").unwrap();
+    let saved = std::fs::read_to_string(rest.split_once(" …]").unwrap().0).unwrap();
+    assert!(saved.contains("API_TOKEN=[masked:"));
+}
+
+#[tokio::test]
+async fn a_wait_is_limited_and_only_new_output_is_returned() {
+    let shell = Shell::new();
+    let gate = |name: &str| format!("until [ -f {name} ]; do sleep 0.01; done");
+    let command = format!("{}; echo one; {}; seq 9000; echo ready; seq 9000; touch c; sleep 600", gate("a"), gate("b"));
+    shell.call("bash", json!({"command": command, "run_in_background": true})).await.unwrap();
+    let read = async |mut input: Value| {
+        input["shell_id"] = "001".into();
+        shell.call("job_output", input).await
+    };
+    shell.bash("touch a").await;
+    assert!(read(json!({"pattern": "^o.e$"})).await.unwrap().starts_with("Status: running\n\none\n"));
+    let again = read(json!({"pattern": "one", "timeout": 1})).await.unwrap();
+    assert!(again.contains("no new output") && again.contains("timed out"), "{again}");
+
+    // The line that matches has left memory by the time that the wait begins.
+    shell.bash(&format!("touch b; {}", gate("c"))).await;
+    let flood = read(json!({"pattern": "ready"})).await.unwrap();
+    assert!(flood.starts_with("Status: running\n\n1\n2\n") && flood.contains("pattern matched"), "{flood}");
+    assert!(read(json!({"pattern": "("})).await.unwrap_err().0.contains("not a valid regex"));
+    shell.tools[0].shut_down().await;
+}
+
+#[tokio::test]
+async fn typed_input_is_opaque_and_a_split_line_is_joined() {
+    let shell = Shell::new();
+    shell.call("bash", json!({"command": "printf '> '; cat", "tty": true})).await.unwrap();
+    let typed = |text: &str| json!({"shell_id": "001", "command": text});
+    shell.call("bash", typed("print(")).await.unwrap();
+    shell.call("bash", typed("git pu\\")).await.unwrap();
+    let Access::Run(line) = shell.tools[0].plan(typed("sh"), &shell.context).unwrap().access() else { panic!() };
+    assert!(line.opaque && !line.only_reads());
+    assert!(line.commands.iter().any(|command| command.words.get(1).and_then(Word::literal) == Some("push")));
+
+    assert!(shell.call("bash", typed(&"a".repeat(5000))).await.unwrap_err().0.contains("the limit"));
+    shell.call("bash", typed("\u{4}")).await.unwrap();
+    shell.call("job_output", json!({"shell_id": "001", "wait": true})).await.unwrap();
+    assert!(shell.call("bash", typed("more")).await.unwrap_err().0.contains("has ended"));
 }
 
 #[tokio::test]

@@ -39,6 +39,8 @@ pub(crate) struct ClientBehavior {
     pub shows_credits: bool,
     /// The client stays long enough after a turn to update the recall index.
     pub updates_recall_index: bool,
+    /// Its idle session starts a turn when a job that the model started ends.
+    pub wakes_for_jobs: bool,
 }
 
 impl ClientBehavior {
@@ -49,6 +51,7 @@ impl ClientBehavior {
                 shows_session_tail: true,
                 shows_credits: true,
                 updates_recall_index: true,
+                wakes_for_jobs: true,
                 ..Self::default()
             },
             ClientKind::Script => Self {

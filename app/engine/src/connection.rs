@@ -83,6 +83,7 @@ impl Connection for LocalConnection {
             Command::Abandon { session } => supervisor.abandon(&session, &self.client),
             Command::AnswerPermission { request, decision } => self.answer_approval(&request, &decision)?,
             Command::AnswerQuestions { request, responses } => self.answer_questions(&request, responses.as_deref())?,
+            Command::MoveToBackground { session } => self.handlers.jobs.move_to_background(&session)?,
             Command::StopJob { id } => self.handlers.jobs.stop(&id).await?,
 
             Command::OpenSession { session } => self.open_session(&session).await?,
@@ -94,6 +95,7 @@ impl Connection for LocalConnection {
             Command::DeleteSession { session } => sessions.delete(&session).await?,
             Command::Rewind { session, request, force } => {
                 let on_conflict = if force { OnConflict::SetAside } else { OnConflict::Stop };
+                supervisor.keep_asleep(&session);
                 rewinder.rewind(&self.client, &session, &request, on_conflict).await?
             }
             Command::Fork { session, before } => {

@@ -12,6 +12,7 @@ use crush_ports::hooks::HookRunner;
 use crush_ports::jobs::Jobs;
 use crush_ports::mcp::McpServers;
 use crush_ports::model::ModelProvider;
+use crush_ports::output::OutputStore;
 use crush_ports::recall::Recall;
 use crush_ports::store::SessionStore;
 use crush_ports::tool::Tool;
@@ -27,6 +28,7 @@ pub struct Services {
     pub extensions: Arc<dyn Extensions>,
     pub hooks: Arc<dyn HookRunner>,
     pub jobs: Arc<dyn Jobs>,
+    pub outputs: Arc<dyn OutputStore>,
     pub files: Arc<dyn ProjectFiles>,
     pub mcp: Arc<dyn McpServers>,
     pub code: Arc<dyn CodeIntel>,

@@ -300,7 +300,9 @@ impl Policy<'_> {
     }
 
     fn need_to_read(&self, tool: &str, place: &ResolvedPath) -> Option<MissingPermission> {
-        let is_freely_readable = place.real.starts_with(self.settings.cwd) || self.settings.skills.holds(&place.real);
+        let PermissionSettings { cwd, paths, skills, .. } = self.settings;
+        let is_saved_output = paths.saved_output.as_ref().is_some_and(|folder| place.real.starts_with(folder));
+        let is_freely_readable = place.real.starts_with(cwd) || is_saved_output || skills.holds(&place.real);
         if is_freely_readable || self.pattern_allows(tool, PathUse::Read, place) {
             return None;
         }

@@ -19,6 +19,8 @@ pub struct ProtectedPaths {
     pub secret: Vec<PathBuf>,
     /// The config files that the settings were read from, lowest priority first.
     pub config_files: Vec<PathBuf>,
+    /// The folder that keeps this project's long output, with links resolved. It may be read without asking.
+    pub saved_output: Option<PathBuf>,
 }
 
 /// Files outside the workspace that may be read without asking.

@@ -78,12 +78,14 @@ pub struct Attachment {
 impl Attachment {
     /// The path of the notice that the project's verify command failed.
     pub(crate) const VERIFY_FAILED: &str = "check:verify-command";
-    /// The path of the notice that a slow command has ended.
+    /// The path of the notice that a background job has ended.
     pub(crate) const ENDED_JOB: &str = "job:ended";
+    /// The path of the notice that the model is repeating itself.
+    pub(crate) const REPEATING: &str = "loop:warning";
 
     /// Whether this is a notice from Crush to the model, and not a file.
-    pub(crate) fn is_notice(&self) -> bool {
-        self.path == Self::VERIFY_FAILED || self.path == Self::ENDED_JOB
+    pub fn is_notice(&self) -> bool {
+        [Self::VERIFY_FAILED, Self::ENDED_JOB, Self::REPEATING].contains(&self.path.as_str())
     }
 }
 
@@ -255,6 +257,12 @@ impl Message {
         }
         let text = self.text();
         if text.trim().is_empty() { None } else { Some(text.to_owned()) }
+    }
+
+    /// Whether this has the user's role, and holds more than Crush's own notices.
+    pub fn is_from_user(&self) -> bool {
+        let is_notice = |part: &Part| matches!(part, Part::Attachment(attachment) if attachment.is_notice());
+        self.role == Role::User && !self.parts.iter().all(is_notice)
     }
 
     /// The record of the request that this message answers.

@@ -5,5 +5,6 @@ pub mod code;
 pub mod deferral;
 pub mod edit;
 pub mod integration;
+pub mod long_output;
 pub mod masking;
 pub mod mcp;

@@ -1,8 +1,8 @@
 //! A turn: everything between a prompt and the agent falling silent. The turn decides; the engine acts.
 
+pub mod ended_job;
 pub mod limits;
 mod loops;
-pub mod slow_command;
 #[cfg(test)]
 mod tests;
 pub mod verify;
@@ -10,7 +10,8 @@ pub mod verify;
 use serde::{Deserialize, Serialize};
 
 use self::limits::{Limits, Spent};
-use self::loops::LoopDetector;
+pub use self::loops::loop_warning;
+use self::loops::{LoopDetector, Repetition};
 use crate::failure::{Failure, Kind, Stop};
 use crate::model::window::Window;
 use crate::session::message::{FinishReason, Message, ShellCommand, ToolCall, ToolResult};
@@ -37,6 +38,10 @@ pub enum Outcome {
 pub enum Step {
     /// Add the waiting prompts to the conversation.
     TakePrompts,
+    /// Tell the model of the background jobs that have ended.
+    ReportJobs,
+    /// Tell the model that it is repeating itself.
+    WarnOfLoop,
     AskModel,
     RunTools(Vec<ToolCall>),
     /// Replace the tool output before this position with placeholders.
@@ -72,6 +77,8 @@ pub enum SummaryProgress {
 pub struct TurnInputs {
     pub cancelled: bool,
     pub prompts_waiting: bool,
+    /// Whether a background job has ended, and the model has not been told.
+    pub has_ended_jobs: bool,
     pub is_subagent: bool,
     pub limits: Limits,
     pub spent: Spent,
@@ -129,6 +136,8 @@ enum Phase {
     #[default]
     NeedsReply,
     HasCalls(Vec<ToolCall>),
+    /// The model has repeated a step, and is to be told so before it is asked again.
+    Repeating,
     /// The model has answered. The answer still has to pass the project's check and the `Stop` hooks.
     Answered,
     Accepted,
@@ -168,6 +177,8 @@ impl Turn {
             _ if inputs.cancelled => Step::Stop(Outcome::Cancelled),
             Phase::Overflowed(_) => self.step_towards_request(inputs),
             _ if inputs.prompts_waiting => Step::TakePrompts,
+            Phase::Repeating => Step::WarnOfLoop,
+            _ if inputs.has_ended_jobs => Step::ReportJobs,
             _ => self.step_towards_request(inputs),
         }
     }
@@ -282,9 +293,14 @@ impl Turn {
     /// Records the results of the reply's calls.
     pub fn ran(&mut self, calls: &[ToolCall], results: &[&ToolResult]) {
         self.phase = match self.since_prompt.loops.record(calls, results) {
-            Some(failure) => Phase::Ended(Outcome::Stopped(failure.of(Kind::Stop(Stop::Loop)))),
-            None => Phase::NeedsReply,
+            Repetition::Harmless => Phase::NeedsReply,
+            Repetition::Warn => Phase::Repeating,
+            Repetition::Stop(failure) => Phase::Ended(Outcome::Stopped(failure.of(Kind::Stop(Stop::Loop)))),
         };
+    }
+
+    pub fn warned_of_loop(&mut self) {
+        self.phase = Phase::NeedsReply;
     }
 
     /// Records that the provider has refused the request as too long.

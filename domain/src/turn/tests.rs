@@ -6,6 +6,7 @@ fn calm() -> TurnInputs {
     TurnInputs {
         cancelled: false,
         prompts_waiting: false,
+        has_ended_jobs: false,
         is_subagent: false,
         limits: Limits::default(),
         spent: Spent::default(),
@@ -79,6 +80,34 @@ fn repeats_and_cycles_stop_but_progress_does_not() {
     assert_eq!(stops_at((0..).map(|_| "same".into())), Some(6));
     assert_eq!(stops_at((0..).map(|n| format!("{}", n % 3))), Some(18));
     assert_eq!(stops_at((0..).map(|n| if n % 2 == 0 { "test".into() } else { format!("edit {n}") })), None);
+}
+
+#[test]
+fn the_third_identical_step_gets_one_warning_whatever_file_its_output_is_in() {
+    for (cycle, expected) in [(1, 3), (2, 6)] {
+        let mut turn = Turn::default();
+        let mut warned_at = Vec::new();
+        for step in 1..=5 * cycle {
+            let content = format!("a\n[… 9 bytes left out, from line 2. All 5 lines are in /{step}.log …]\nz");
+            turn.ran(&[call(&(step % cycle).to_string())], &[&ToolResult { content, ..ToolResult::default() }]);
+            if turn.next_step(calm()) == Step::WarnOfLoop {
+                warned_at.push(step);
+                turn.warned_of_loop();
+            }
+            assert_eq!(turn.next_step(calm()), Step::AskModel);
+        }
+        assert_eq!(warned_at, [expected]);
+    }
+}
+
+#[test]
+fn an_ended_job_is_reported_before_a_request_and_never_between_a_call_and_its_result() {
+    let ended = TurnInputs { has_ended_jobs: true, ..calm() };
+    let mut turn = Turn::default();
+    assert_eq!(turn.next_step(ended), Step::ReportJobs);
+    assert_eq!(turn.next_step(TurnInputs { cancelled: true, ..ended }), Step::Stop(Outcome::Cancelled));
+    turn.replied(&reply(FinishReason::ToolUse, &[call("{}")]), false);
+    assert_eq!(turn.next_step(ended), Step::RunTools(vec![call("{}")]));
 }
 
 #[test]

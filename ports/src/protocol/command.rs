@@ -77,6 +77,8 @@ pub enum Command {
     CancelSignIn { account: Account },
     /// Adds Docker's catalog of MCP servers to the user's config, or takes it out.
     SetDockerMcp { enabled: bool },
+    /// Makes the command that the session's model is waiting for a background job. It fails if there is none.
+    MoveToBackground { session: SessionId },
     /// Ends a background job.
     StopJob { id: String },
     /// Trusts the files in [`WorkspaceView::untrusted`](super::WorkspaceView::untrusted).

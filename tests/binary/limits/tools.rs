@@ -34,7 +34,7 @@ fn each_tool_limits_its_input_and_output() {
         ("grep", json!({"pattern": r"\w{5000}"}), "size limit"),
         ("todos", json!({"todos": many(201, json!({"content": "a", "status": "pending", "active_form": "b"}))}), "200"),
         ("bash", json!({"command": "#".repeat(120_001)}), "120000"),
-        ("bash", json!({"command": "yes | head -c 30001"}), "1 bytes left out"),
+        ("bash", json!({"command": "yes | head -c 16001"}), "All 8001 lines are in"),
         ("fetch", json!({"url": format!("http://a.invalid/{}", "a".repeat(16 << 10))}), "16 KiB"),
     ];
     let mut failures = Vec::new();

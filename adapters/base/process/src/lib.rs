@@ -10,6 +10,7 @@ mod pipe;
 mod platform;
 mod server;
 mod shell;
+mod terminal;
 mod tree;
 
 pub use self::capture::Capture;
@@ -18,4 +19,5 @@ pub use self::pipe::Pipe;
 pub use self::platform::{ProcessRecord, exit_code, leave_terminal};
 pub use self::server::Server;
 pub use self::shell::{Shell, UNATTENDED, command_for, find_bash, find_program};
+pub use self::terminal::{Keyboard, TERMINAL_COLUMNS, TERMINAL_ROWS, spawn_in_terminal};
 pub use self::tree::Tree;

@@ -7,9 +7,9 @@ use tokio::process::ChildStdout;
 
 use crate::platform;
 
-/// The reading end of the pipe.
+/// The reading end of the pipe, or of a pseudo-terminal.
 #[derive(Debug)]
-pub struct Pipe(ChildStdout);
+pub struct Pipe(pub(crate) ChildStdout);
 
 impl Pipe {
     /// Creates a pipe, and returns it with the end to give to the child.

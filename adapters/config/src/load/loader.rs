@@ -145,6 +145,7 @@ impl<'a> Loader<'a> {
             own: paths::own(self.dirs, data_dir, &files, &self.trust),
             secret: paths::secret(self.dirs, &self.own_env, data_dir, files.with_secrets),
             config_files: files.applied,
+            saved_output: paths::saved_output(self.dirs, data_dir),
         }
     }
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crush_domain::environment::Environment;
 use crush_domain::permission::secret_places::{DATABASE_FILES, IN_HOME, MOVED};
+use crush_domain::tool::long_output;
 use crush_files::Checkout;
 
 use crate::dirs::{Dirs, real_path};
@@ -14,6 +15,7 @@ use crate::trust::{FileKind, TrustFilter};
 /// could lift its own restrictions.
 pub(super) fn own(dirs: &Dirs, data_dir: &Path, files: &ConfigFiles, trust: &TrustFilter) -> Vec<PathBuf> {
     let mut paths = vec![real_path(&dirs.config), real_path(&dirs.data), real_path(data_dir)];
+    paths.extend(dirs.output.clone());
     // A user who starts Crush inside such a folder means to work there.
     paths.retain(|folder| !dirs.cwd.starts_with(folder));
     paths.extend(files.found.iter().cloned());
@@ -24,6 +26,11 @@ pub(super) fn own(dirs: &Dirs, data_dir: &Path, files: &ConfigFiles, trust: &Tru
         }
     }
     paths
+}
+
+/// The folder that keeps the project's long output.
+pub(super) fn saved_output(dirs: &Dirs, data_dir: &Path) -> Option<PathBuf> {
+    Some(long_output::project_folder(dirs.output.as_ref()?, data_dir))
 }
 
 /// The places where this user and this project keep secrets, beyond the file names that are secret everywhere.

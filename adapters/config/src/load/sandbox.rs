@@ -113,11 +113,12 @@ fn caches(env: &Environment, dirs: &Dirs) -> Vec<Cache> {
     caches
 }
 
-/// The folders that commands must see even if they lie in the machine's `/tmp`: the home folder, the project and the
-/// folders in `PATH`.
+/// The folders that commands must see even if they lie in the machine's `/tmp`: the home folder, the project, the
+/// saved output and the folders in `PATH`.
 fn needed_paths(env: &Environment, dirs: &Dirs) -> Vec<PathBuf> {
     let mut paths = Vec::from_iter(dirs.home.clone());
     paths.push(dirs.root().to_owned());
+    paths.extend(dirs.output.clone());
     if let Some(search_path) = env.path("PATH") {
         paths.extend(std::env::split_paths(&search_path));
     }

@@ -81,6 +81,8 @@ pub(crate) enum AppCommand {
     /// Picks the model's reasoning effort.
     Effort,
     Jobs,
+    /// Lets the turn go on while the command that it waits for keeps running.
+    MoveToBackground,
     /// Has the agent write the project's context file.
     Initialize,
     Cancel,

@@ -59,6 +59,7 @@ pub(super) const BINDINGS: &[Binding] = &[
     run(S::Queued, &["esc"], C::ClearQueue, "clear_queue").help("clear queue"),
     run(S::Queued, &["alt+up"], C::EditQueued, "edit_queued").help("edit queued"),
     run(S::Busy, &["esc"], C::Cancel, "cancel").help("cancel"),
+    run(S::Busy, &["alt+z"], C::MoveToBackground, "move_to_background"),
     bind(S::Editor, &["enter"], A::Accept).named("send"),
     bind(S::Editor, &["ctrl+j", "shift+enter", "alt+enter"], A::Newline).named("newline").help("newline"),
     bind(S::Editor, &["up"], A::Previous).named("history_previous"),

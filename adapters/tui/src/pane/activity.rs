@@ -10,13 +10,19 @@ use crate::theme::styles::{self, SPINNER};
 use crate::widgets::text::{format_duration, shorten, wrap_hanging};
 
 const MAX_ROWS: usize = 2;
+/// Most commands end sooner than this, and a hint for each of them would only flicker.
+const HINT_DELAY: Duration = Duration::from_secs(1);
 
-pub(crate) fn lines(turn: &Turn, cancel_key: &str, width: usize) -> Vec<Line<'static>> {
+/// `background_key` is the key that moves the running command to the background, or is empty if none runs.
+pub(crate) fn lines(turn: &Turn, cancel_key: &str, background_key: &str, width: usize) -> Vec<Line<'static>> {
     if turn.is_waiting_for_user() {
         return vec![Line::styled("? Waiting for your answer", styles::WARNING)];
     }
     let status = if turn.is_cancel_armed() {
         Span::styled(format!("Press {cancel_key} again to cancel"), styles::WARNING)
+    } else if !background_key.is_empty() && turn.activity_elapsed() >= HINT_DELAY {
+        let doing = describe(turn);
+        Span::styled(format!("{} · {background_key} moves it to the background", doing.content), doing.style)
     } else {
         describe(turn)
     };

@@ -91,6 +91,13 @@ impl Conversation {
     }
 
     /// Returns when the spinner or the scrollbar next changes by itself.
+    /// Whether the model is waiting for a command, which the user can then move to the background.
+    pub(super) fn is_waiting_for_command(&self) -> bool {
+        let Some(Activity::RunningTools { calls }) = self.state.turn().map(Turn::activity) else { return false };
+        let Some(reply) = self.transcript.latest_reply() else { return false };
+        reply.tool_calls().any(|call| calls.contains(&call.id) && matches!(call.name.as_str(), "bash" | "job_output"))
+    }
+
     pub(super) fn next_redraw_at(&self) -> Option<Instant> {
         let spinner = self.state.turn().and_then(Turn::next_spinner_step);
         [spinner, self.transcript.next_redraw_at()].into_iter().flatten().min()

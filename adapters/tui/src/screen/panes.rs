@@ -8,7 +8,7 @@ use super::conversation::Conversation;
 use super::layout::{Focus, Window, box_area, take_bottom, text_area};
 use crate::keys::{AppCommand, Keymap};
 use crate::pane::{Pills, Sidebar, StatusInfo, activity, header};
-use crate::state::{SessionState, WorkspaceState};
+use crate::state::WorkspaceState;
 use crate::widgets::syntax::HighlightedCode;
 use crate::widgets::text::draw_lines;
 
@@ -53,7 +53,7 @@ impl Panes {
         let pills = self.pills.lines(&conversation.state, keys.key_for(AppCommand::Pills), width, window.area.height);
         let pill_rows = pills.len().min((rest.height / 2).into());
         self.pills.draw(frame, text_area(take_bottom(&mut rest, pill_rows)), &pills);
-        draw_activity(frame, &mut rest, &conversation.state, keys, width);
+        draw_activity(frame, &mut rest, conversation, keys, width);
         conversation.transcript.draw_search(frame, search_row, !dialog_has_keyboard);
         let uncolored = conversation.draw(frame, rest, workspace, focus);
 
@@ -79,8 +79,10 @@ impl Panes {
 }
 
 /// Says what the turn is doing, if there is one, in rows that it takes from the bottom of `area`.
-fn draw_activity(frame: &mut Frame, area: &mut Rect, session: &SessionState, keys: &Keymap, width: usize) {
-    let Some(turn) = session.turn() else { return };
-    let lines = activity::lines(turn, keys.key_for(AppCommand::Cancel), width);
+fn draw_activity(frame: &mut Frame, area: &mut Rect, conversation: &Conversation, keys: &Keymap, width: usize) {
+    let Some(turn) = conversation.state.turn() else { return };
+    let background_key =
+        if conversation.is_waiting_for_command() { keys.key_for(AppCommand::MoveToBackground) } else { "" };
+    let lines = activity::lines(turn, keys.key_for(AppCommand::Cancel), background_key, width);
     draw_lines(frame, text_area(take_bottom(area, lines.len())), &lines);
 }

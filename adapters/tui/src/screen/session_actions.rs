@@ -28,6 +28,7 @@ impl<'a> SessionActions<'a> {
     pub(super) fn run_command(&self, command: AppCommand, dialogs: &mut Stack, effects: &mut Effects) {
         match command {
             AppCommand::Summarize => effects.send(Command::Compact { session: self.id(), focus: String::new() }),
+            AppCommand::MoveToBackground => effects.send(Command::MoveToBackground { session: self.id() }),
             AppCommand::Context => effects.push(self.effect(ChatEffect::ReviewContext(self.id()))),
             AppCommand::Cost => effects.push(self.effect(ChatEffect::ReviewCost(self.id()))),
             AppCommand::Changes => effects.push(self.effect(ChatEffect::ReviewChanges(self.id()))),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crush_domain::failure::Failure;
 use crush_domain::session::message::{Attachment, AttachmentContent, Finish, FinishReason, Message, Part, Role};
 use crush_domain::text::tail;
-use crush_domain::turn::{slow_command, verify};
+use crush_domain::turn::verify;
 use ratatui::text::{Line, Span};
 
 use super::fold::{COLLAPSED_ROWS, Fold};
@@ -54,7 +54,7 @@ fn attachment_label(attachment: &Attachment, width: usize) -> Span<'static> {
         label(&format!("{event} hook: {}", text.trim_start()), styles::MUTED)
     } else if verify::is_failure_notice(attachment) {
         label(text, styles::WARNING)
-    } else if slow_command::is_report(attachment) {
+    } else if attachment.is_notice() {
         label(text, styles::MUTED)
     } else {
         label(&format!("≡ {}", attachment.path), styles::CODE)

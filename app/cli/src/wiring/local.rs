@@ -105,6 +105,7 @@ fn build_services(config: &Config, settings: &Settings, store: Arc<dyn SessionSt
         code,
         hooks: Arc::new(crush_shell::ShellHooks::new(embedded_shell())),
         jobs,
+        outputs: storage::saved_output(config),
         files: Arc::new(crush_tools::DiskFiles),
         settings: config.settings_store(),
         credentials: config.credential_store(),

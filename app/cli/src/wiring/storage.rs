@@ -8,6 +8,7 @@ use crush_config::Config;
 use crush_domain::failure::Failure;
 use crush_domain::settings::Storage;
 use crush_ports::checkpoints::Checkpoints;
+use crush_ports::output::OutputStore;
 use crush_ports::store::SessionStore;
 use crush_store::{Archive, MemoryStore, PostgresStore, RecallIndex, SourceRegistry, SqliteStore};
 
@@ -57,8 +58,13 @@ pub(crate) fn create_data_dir(data_dir: &Path, cwd: &Path) -> Result<(), Failure
 
 pub(crate) fn checkpoints(config: &Config) -> Arc<dyn Checkpoints> {
     let dirs = config.dirs();
-    let own_folders = vec![dirs.data.clone(), dirs.cache.clone()];
+    let mut own_folders = vec![dirs.data.clone(), dirs.cache.clone()];
+    own_folders.extend(dirs.output.clone());
     Arc::new(DiskCheckpoints::new(config.settings(), &dirs.data.join("checkpoints"), own_folders))
+}
+
+pub(crate) fn saved_output(config: &Config) -> Arc<dyn OutputStore> {
+    Arc::new(crush_shell::OutputFiles::new(&config.settings()))
 }
 
 pub(crate) fn recall_index(config: &Config) -> RecallIndex {

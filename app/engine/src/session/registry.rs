@@ -49,7 +49,12 @@ impl SessionRegistry {
             store: services.store.clone(),
             clock: services.clock.clone(),
             settings: services.settings.clone(),
-            stored: StoredSessions::new(services.store.clone(), services.checkpoints.clone(), services.recall.clone()),
+            stored: StoredSessions::new(
+                services.store.clone(),
+                services.checkpoints.clone(),
+                services.recall.clone(),
+                services.outputs.clone(),
+            ),
             bus,
             models,
             hooks,

@@ -1,14 +1,17 @@
 //! The steps between the model's answer and the end of the turn. Each may send the model back to work.
+//! The end of a background job is reported here too, whether or not the model has answered.
 
 use std::sync::Arc;
 
 use crush_domain::extension::hook::{HookDecision, HookEvent, HookInput};
 use crush_domain::failure::Failure;
 use crush_domain::session::message::{Attachment, Part};
-use crush_domain::turn::{Outcome, Turn, slow_command, verify};
+use crush_domain::turn::ended_job::{self, EndedJob};
+use crush_domain::turn::{Outcome, Turn, verify};
 use crush_ports::config::CredentialStore;
 use crush_ports::jobs::Jobs;
 use crush_ports::protocol::Activity;
+use crush_ports::tool::ToolContext;
 
 use super::checkpoints::{Checkpointer, PlannedWrite};
 use super::hooks::TurnHooks;
@@ -38,32 +41,64 @@ impl Completion {
 
     /// Waits for the slow commands, and tells the model how they ended.
     pub(super) async fn wait_for_commands(&self, turn: &mut Turn) -> Result<(), Failure> {
-        let minutes = slow_command::WAIT_LIMIT.as_secs() / 60;
+        let minutes = ended_job::WAIT_LIMIT.as_secs() / 60;
         let notice = format!("A command is still in the background. Waiting up to {minutes} minutes for it.");
         self.state.visible_session().notice(notice);
+        let context = self.command_context()?;
         let step = self.checkpointer.begin(PlannedWrite::command(&new_id(), "background commands")).await;
-        let ended = self.jobs.finish_slow_commands(slow_command::WAIT_LIMIT, &self.state.command_context()).await;
+        let ended = self.jobs.finish_slow_commands(ended_job::WAIT_LIMIT, &context).await;
         self.checkpointer.finish(step, None).await;
         if ended.is_empty() {
             return Ok(());
         }
-        let masker = self.state.masker(&*self.credentials);
-        let mut reports = Vec::new();
-        for mut command in ended {
-            masker.mask_in_place(&mut command.output);
-            reports.push(Part::Attachment(slow_command::report(&command)));
-        }
+        let mut reports = self.reports_of(ended);
+        reports.push(Part::Attachment(ended_job::request_to_go_on()));
         self.state.mark_files_changed();
         turn.retry_request();
         self.state.session().add_user_message(reports).await
+    }
+
+    pub(super) fn has_ended_jobs(&self) -> bool {
+        self.jobs.has_ended_jobs(self.state.session().id())
+    }
+
+    /// Tells the model of the jobs that have ended since its last step.
+    pub(super) async fn report_ended_jobs(&self) -> Result<(), Failure> {
+        let ended = self.jobs.take_ended_jobs(&self.command_context()?);
+        if ended.is_empty() {
+            return Ok(());
+        }
+        // A slow command went on working after its call, where no checkpoint saw what it changed.
+        if ended.iter().any(|job| job.was_slow) {
+            self.state.mark_files_changed();
+        }
+        self.state.session().add_user_message(self.reports_of(ended)).await
+    }
+
+    fn reports_of(&self, ended: Vec<EndedJob>) -> Vec<Part> {
+        let masker = self.state.masker(&*self.credentials);
+        let mut reports = Vec::new();
+        for mut job in ended {
+            masker.mask_in_place(&mut job.command);
+            masker.mask_in_place(&mut job.output);
+            reports.push(Part::Attachment(job.report()));
+        }
+        reports
+    }
+
+    /// A context for commands whose output goes to the model.
+    fn command_context(&self) -> Result<ToolContext, Failure> {
+        let mut context = self.state.command_context();
+        context.max_output_bytes = self.model.window()?.result_bytes_among(1);
+        context.masker = Arc::new(self.state.masker(&*self.credentials));
+        Ok(context)
     }
 
     /// Runs the project's check. If it fails, the model gets its output and another try.
     pub(super) async fn verify(&self, turn: &mut Turn) -> Result<(), Failure> {
         let Some(command) = self.state.settings().verify_command.clone() else { return Ok(()) };
         self.state.session().set_activity(Activity::Verifying { command: command.clone() });
-        let mut context = self.state.command_context();
-        context.max_output_bytes = self.model.window()?.result_bytes_among(1);
+        let mut context = self.command_context()?;
         // A check may format or generate files, so it gets a checkpoint too.
         let step = self.checkpointer.begin(PlannedWrite::command(verify::NAME, &command)).await;
         self.checkpointer.track_processes(step.as_ref(), &mut context);

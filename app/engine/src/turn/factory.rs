@@ -84,6 +84,7 @@ impl TurnFactory {
             notes: ResultNotes::new(services, state.clone(), self.status.clone()),
             credentials: services.credentials.clone(),
             accounts: self.accounts.clone(),
+            outputs: services.outputs.clone(),
         };
         let compactor = Compactor {
             state: state.clone(),

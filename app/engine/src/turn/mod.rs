@@ -29,3 +29,4 @@ mod title;
 mod tool_pipeline;
 mod tool_planner;
 mod user_command;
+mod waker;

@@ -11,7 +11,6 @@ use crush_domain::model::family::Extensions;
 use crush_domain::model::retry::Reduction;
 use crush_domain::model::window::Window;
 use crush_domain::session::Timestamp;
-use crush_domain::session::message::Role;
 use crush_domain::session::request::{Purpose, RequestRecord};
 use crush_domain::session::sent::{Sent, ToolDefinition};
 use crush_ports::model::ModelError;
@@ -89,7 +88,7 @@ impl<'a> NextStep<'a> {
     }
 
     fn latest_prompt_position(&self) -> usize {
-        self.request.history.messages.iter().rposition(|message| message.role == Role::User).unwrap_or(0)
+        self.request.history.messages.iter().rposition(|message| message.is_from_user()).unwrap_or(0)
     }
 
     /// By how many tokens the earlier prompts that were never answered are too long for the model.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crush_domain::context::{caching, tokens};
 use crush_domain::failure::Failure;
-use crush_domain::session::message::Role;
-use crush_domain::turn::{Outcome, Step, SummaryProgress, Turn, TurnInputs};
+use crush_domain::session::message::{Part, Role};
+use crush_domain::turn::{Outcome, Step, SummaryProgress, Turn, TurnInputs, loop_warning};
 use crush_ports::protocol::Activity;
 
 use super::compaction::Compactor;
@@ -82,6 +82,8 @@ impl TurnRunner {
             let inputs = self.inputs()?;
             match turn.next_step(inputs) {
                 Step::TakePrompts => self.take_prompts(turn).await?,
+                Step::ReportJobs => self.completion.report_ended_jobs().await?,
+                Step::WarnOfLoop => self.warn_of_loop(turn).await?,
                 Step::AskModel => self.replier.ask_model(turn).await?,
                 Step::RunTools(calls) => self.tools.run_calls(turn, &calls).await?,
                 Step::Prune { up_to } => {
@@ -117,6 +119,7 @@ impl TurnRunner {
             && !self.model.takes_tools()
             && client.mode().allows_changes(&settings.rules);
         let must_wait_for_commands = self.completion.must_wait_for_commands();
+        let has_ended_jobs = self.completion.has_ended_jobs();
         let must_verify = self.completion.must_verify();
 
         let session = self.state.session().state();
@@ -130,6 +133,7 @@ impl TurnRunner {
         Ok(TurnInputs {
             cancelled: self.state.cancel_token().is_cancelled(),
             prompts_waiting: !session.queue.is_empty(),
+            has_ended_jobs,
             is_subagent: self.state.subagent().is_some(),
             limits: client.limits(),
             spent: client.spent(),
@@ -154,6 +158,11 @@ impl TurnRunner {
         session.commit(self.attachments.with_reads(session.drain_queue_changes())).await?;
         turn.took_prompts();
         Ok(())
+    }
+
+    async fn warn_of_loop(&self, turn: &mut Turn) -> Result<(), Failure> {
+        turn.warned_of_loop();
+        self.state.session().add_user_message(vec![Part::Attachment(loop_warning())]).await
     }
 
     async fn stop(&self, outcome: Outcome, inputs: TurnInputs) -> Result<Outcome, Failure> {

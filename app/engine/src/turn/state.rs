@@ -154,7 +154,11 @@ impl TurnState {
 
     /// A context for running a command that is not a call of the model's.
     pub(super) fn command_context(&self) -> ToolContext {
-        ToolContext { cancel: self.cancel.clone(), ..ToolContext::new(self.settings(), self.session.id().clone()) }
+        ToolContext {
+            cancel: self.cancel.clone(),
+            visible_session: self.visible_session().id().clone(),
+            ..ToolContext::new(self.settings(), self.session.id().clone())
+        }
     }
 
     /// Shows the output of a running call to clients.

@@ -11,6 +11,7 @@ use crush_domain::failure::{Failure, Kind};
 use crush_domain::session::message::{Message, MessageId, Part, Role};
 use crush_domain::session::{Session, SessionId, title};
 use crush_domain::turn::{Outcome, Turn};
+use crush_ports::jobs::Jobs;
 use crush_ports::protocol::QueuedPrompt;
 use crush_ports::recall::Recall;
 use crush_ports::store::{Change, Claim, SessionStore};
@@ -24,6 +25,7 @@ use tracing::Instrument;
 use super::factory::TurnFactory;
 use super::runner::{TurnKind, TurnRunner};
 use super::state::TurnState;
+use super::waker::Waker;
 use crate::background::BackgroundWork;
 use crate::client::ClientContext;
 use crate::event_bus::EventBus;
@@ -42,6 +44,8 @@ const INDEX_DELAY: Duration = Duration::from_secs(3);
 pub(crate) struct TurnSupervisor {
     store: Arc<dyn SessionStore>,
     recall: Arc<dyn Recall>,
+    jobs: Arc<dyn Jobs>,
+    waker: Waker,
     factory: Arc<TurnFactory>,
     sessions: Arc<SessionRegistry>,
     hooks: Arc<SessionHooks>,
@@ -78,6 +82,8 @@ impl TurnSupervisor {
         Self {
             store: services.store.clone(),
             recall: services.recall.clone(),
+            jobs: services.jobs.clone(),
+            waker: Waker::new(services.jobs.clone(), sessions.clone(), bus.clone()),
             tasks: factory.tasks.clone(),
             factory,
             sessions,
@@ -98,6 +104,9 @@ impl TurnSupervisor {
     /// Starts a turn in an idle session. It runs in a task of its own.
     pub(crate) fn start(self: &Arc<Self>, session: &SessionGuard, turn: NewTurn) {
         let state = TurnState::new(Arc::clone(session), turn.client, self.tasks.cancellation_token());
+        if turn.kind == TurnKind::Prompt {
+            self.waker.allow(session.id(), state.client());
+        }
         session.mark_turn_started(Some(turn.claim), turn.tag);
         self.spawn(Arc::new(state), turn.kind);
     }
@@ -106,9 +115,26 @@ impl TurnSupervisor {
     /// to the model, its tools and its sub-agents.
     pub(crate) fn cancel(&self, session: &SessionId) {
         self.hooks.cancel_prompts_of_session(session);
+        self.keep_asleep(session);
         if let Some(turn) = self.running.lock().get(session) {
             turn.cancel.cancel();
         }
+    }
+
+    /// Keeps the end of a job from starting a turn in the session, until the user has sent another prompt.
+    pub(crate) fn keep_asleep(&self, session: &SessionId) {
+        self.waker.forbid(session);
+    }
+
+    /// Starts a turn in a session that has become idle, once one of its jobs has ended.
+    fn wake_for_jobs(self: &Arc<Self>, session: &SessionId) {
+        let Some(alarm) = self.waker.alarm_of(session) else { return };
+        let this = self.clone();
+        self.tasks.spawn_until_closed(async move {
+            if let Some((session, turn)) = this.waker.wait(alarm).await {
+                this.start(&session, turn);
+            }
+        });
     }
 
     /// Cancels a session's turn because the client that started it is leaving.
@@ -153,10 +179,11 @@ impl TurnSupervisor {
                 return outcome;
             }
             kind = TurnKind::Prompt;
+            self.waker.allow(session.id(), state.client());
         }
     }
 
-    async fn finish(&self, session: &SessionGuard, state: &TurnState, outcome: &Outcome) {
+    async fn finish(self: &Arc<Self>, session: &SessionGuard, state: &TurnState, outcome: &Outcome) {
         if let Outcome::Failed(failure) | Outcome::Stopped(failure) = outcome {
             tracing::error!(error = %failure.message, "turn ended early");
         }
@@ -170,8 +197,14 @@ impl TurnSupervisor {
         session.mark_turn_ended(outcome, &unsent);
         // A sub-agent's session stays loaded, since its parent reads the answer from it.
         if state.subagent().is_some() {
+            self.jobs.hand_over(session.id(), state.visible_session().id());
             return;
         }
+        // After a cancel, a refusal, a limit or an error, it is for the user to say whether the work goes on.
+        if *outcome != Outcome::Done {
+            self.keep_asleep(session.id());
+        }
+        self.wake_for_jobs(session.id());
         self.start_follow_up_work(state);
         if self.bus.viewer_count(session.id()) == 0 {
             session.unload();

@@ -14,6 +14,7 @@ use crush_domain::text;
 use crush_domain::tool::{deferral, masking};
 use crush_domain::turn::{Outcome, Turn};
 use crush_ports::config::CredentialStore;
+use crush_ports::output::OutputStore;
 use crush_ports::protocol::{Activity, Preview};
 use crush_ports::store::{Change, SeenFiles};
 use crush_ports::tool::{Invocation, ToolContext, ToolError, ToolOutput};
@@ -49,6 +50,7 @@ pub(super) struct ToolPipeline {
     pub notes: ResultNotes,
     pub credentials: Arc<dyn CredentialStore>,
     pub accounts: Arc<Accounts>,
+    pub outputs: Arc<dyn OutputStore>,
 }
 
 /// Which neighbours a call may run together with.
@@ -316,7 +318,11 @@ impl ToolPipeline {
         let mut output = run_contained(invocation, &context).await?;
         self.approver.renew_trust(approval).await;
         let diagnostics = self.notes.collect_diagnostics(&output).await;
-        output.text = cap(output.text + &diagnostics, context.max_output_bytes);
+        output.text += &diagnostics;
+        if output.text.len() > context.max_output_bytes {
+            output.text = self.outputs.save_and_shorten(output.text, &context).await;
+        }
+        output.text = cap(output.text, context.max_output_bytes);
         output.text += &self.notes.collect_folder_instructions(&access);
         if output.metadata["exit_code"].as_i64().is_some_and(|code| code != 0) {
             // Earlier sessions hold masked text, so the failure is looked up in that form.

@@ -21,6 +21,7 @@ impl UserCommand {
         let mut context = self.state.command_context();
         // Clients know the output of the user's own command by its empty call id.
         context.progress = self.state.progress_of("");
+        context.masker = Arc::new(self.state.masker(&*self.credentials));
         let mut finished = self.jobs.run(command, &context).await?;
         self.state.masker(&*self.credentials).mask_in_place(&mut finished.output);
         self.state.session().add_user_message(vec![Part::ShellCommand(finished)]).await

@@ -77,5 +77,5 @@ pub(crate) fn current_request(messages: &[Arc<Message>]) -> Option<&str> {
 /// The prompts that got no answer before the user wrote the latest one, newest first.
 pub fn unanswered_prompts(messages: &[Arc<Message>]) -> impl Iterator<Item = &Message> {
     let unanswered = messages.iter().rev().take_while(|message| !is_response(message));
-    unanswered.filter(|message| message.role == Role::User).skip(1).map(|message| &**message)
+    unanswered.filter(|message| message.is_from_user()).skip(1).map(|message| &**message)
 }

@@ -27,7 +27,7 @@ const CREDENTIAL_NAME_ENDINGS: [&str; 10] = [
 /// A private key's lines are at least this long, apart from the last.
 const MIN_KEY_LINE_BYTES: usize = 40;
 /// The end of a private key is looked for within this distance, since a tool may have cut it off.
-const MAX_PRIVATE_KEY_BYTES: usize = 16 << 10;
+pub(super) const MAX_PRIVATE_KEY_BYTES: usize = 16 << 10;
 
 /// Whether `value` looks like a path. Variables such as `SSH_KEY` hold the path of a secret, which the model needs to
 /// see. Base64 can start with a slash too, but mixes digits and capitals and has no dot.
@@ -120,6 +120,16 @@ pub(super) fn private_key_lines(text: &str) -> Vec<Range<usize>> {
         }
     }
     ranges
+}
+
+/// Returns the start of the last PEM block in `text`, if it may hold a private key and has not ended.
+pub(super) fn open_private_key(text: &str) -> Option<usize> {
+    let recent = crate::text::tail(text, MAX_PRIVATE_KEY_BYTES);
+    let start = memchr::memmem::rfind(recent.as_bytes(), b"-----BEGIN")?;
+    if recent[start..].contains("-----END") {
+        return None;
+    }
+    Some(text.len() - recent.len() + start)
 }
 
 /// Finds passwords and tokens in the `user:password@` part of URLs.

@@ -4,6 +4,7 @@
 //! an edit of a file can put back the one that the file already holds.
 
 mod detect;
+mod stream;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +17,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use self::detect::{
     MASK_START, assigned_credentials, cut_pieces, is_path, private_key_lines, url_passwords, vendor_tokens,
 };
+pub use self::stream::StreamMasker;
 use crate::secret::Secret;
 use crate::session::SessionId;
 use crate::tool::builtin;

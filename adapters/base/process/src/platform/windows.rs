@@ -8,7 +8,7 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
-use tokio::process::{Child, ChildStdout, Command};
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use win32job::{ExtendedLimitInfo, Job};
 
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
@@ -102,6 +102,11 @@ pub fn exit_code(status: ExitStatus) -> i32 {
 pub fn leave_terminal() {
     // SAFETY: it takes no argument, and a process without a console is left as it is.
     unsafe { windows_sys::Win32::System::Console::FreeConsole() };
+}
+
+pub(crate) fn attach_terminal(_: &mut Command, _rows: u16, _columns: u16) -> io::Result<(ChildStdout, ChildStdin)> {
+    let message = "a command cannot have a terminal on Windows; leave tty out, and pipe its input to it";
+    Err(io::Error::new(io::ErrorKind::Unsupported, message))
 }
 
 pub(crate) fn as_stream(reader: PipeReader) -> io::Result<ChildStdout> {

@@ -48,8 +48,18 @@ pub(super) fn main(
     }
     drop_privileges().context("drop capabilities")?;
     // The command is spawned, not executed in place, because only a child is born into the namespace of processes.
-    let status = std::process::Command::new(program).args(arguments).status()?;
-    Ok(crush_process::exit_code(status) as u8)
+    let mut child = std::process::Command::new(program).args(arguments).spawn()?;
+    ignore_terminal_signals();
+    Ok(crush_process::exit_code(child.wait()?) as u8)
+}
+
+/// Leaves Ctrl+C and Ctrl+\ to the command. A terminal sends them to this process too, whose end would end the job.
+#[expect(unsafe_code, reason = "rustix cannot set a signal's action")]
+fn ignore_terminal_signals() {
+    for signal in [libc::SIGINT, libc::SIGQUIT] {
+        // SAFETY: no handler is set.
+        unsafe { libc::signal(signal, libc::SIG_IGN) };
+    }
 }
 
 fn join_namespaces(policy: &SandboxPolicy, setup: &SandboxSetup) -> io::Result<()> {

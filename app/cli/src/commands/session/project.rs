@@ -36,7 +36,7 @@ impl StoredProject {
     /// The engine's rename and delete.
     pub(super) fn sessions(&self, config: &Config) -> StoredSessions {
         let recall = Arc::new(wiring::storage::recall_index(config));
-        StoredSessions::new(self.store.clone(), self.checkpoints.clone(), recall)
+        StoredSessions::new(self.store.clone(), self.checkpoints.clone(), recall, wiring::storage::saved_output(config))
     }
 
     /// Loads the session that the user has named, or the latest. A whole id can name a sub-agent's session too.

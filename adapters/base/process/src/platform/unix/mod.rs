@@ -1,8 +1,9 @@
-//! Process handling on Unix. Each command runs in a Unix session of its own. That has no controlling terminal, so
-//! nothing in it can draw on our terminal or suspend us.
+//! Process handling on Unix. Each command runs in a Unix session of its own. That has no controlling terminal, or
+//! else one of its own, so nothing in it can draw on our terminal or suspend us.
 
 mod process_table;
 mod record;
+mod terminal;
 mod writes;
 
 use std::io::{self, PipeReader};
@@ -17,6 +18,7 @@ use tokio::process::{Child, ChildStdout, Command};
 
 use self::process_table::{groups, with_descendants};
 pub use self::record::ProcessRecord;
+pub(crate) use self::terminal::attach_terminal;
 pub(crate) use self::writes::WriteCounter;
 
 /// The processes of one command, held as the ids of their sessions. Dropping it kills them.
@@ -29,10 +31,13 @@ impl ProcessSet {
     /// Starts the command as the leader of a new session.
     pub(crate) fn start(mut command: Command) -> io::Result<(Self, Child)> {
         #[expect(unsafe_code, reason = "std has no stable way to start a session")]
-        // SAFETY: `setsid` is one system call, which is safe between fork and exec.
+        // SAFETY: each of these is one system call, which is safe between fork and exec.
         unsafe {
             command.pre_exec(|| {
-                rustix::process::setsid()?;
+                // A command with a terminal has started its session already.
+                if libc::getsid(0) != libc::getpid() {
+                    rustix::process::setsid()?;
+                }
                 Ok(())
             });
         }
