@@ -35,10 +35,11 @@ fn a_call_that_a_kill_cut_short_is_reported_as_interrupted() {
 #[cfg(target_os = "linux")]
 fn huge_output_keeps_its_start_and_end_and_uses_little_memory() {
     let flood = "echo FIRST; head -c 200000000 /dev/zero | tr '\\0' x; echo; echo LAST";
-    let machine = Machine::new(vec![bash(flood), bash("grep VmHWM /proc/$PPID/status"), Reply::text("Done.")]);
+    let flood = Reply::call("bash", json!({"command": flood, "auto_background_after": 3600}));
+    let machine = Machine::new(vec![flood, bash("grep VmHWM /proc/$PPID/status"), Reply::text("Done.")]);
     machine.crush(&["run", "-y", "go"]).exits(0);
     let results = machine.results();
-    assert!(results[0].starts_with("FIRST") && results[0].contains("x\nLAST") && results[0].len() < 31_000);
+    assert!(results[0].starts_with("FIRST") && results[0].contains("x\nLAST") && results[0].len() < 7000);
     let peak_kib: u64 = results[1].split_whitespace().nth(1).unwrap().parse().unwrap();
     assert!(peak_kib < 100 * 1024, "{peak_kib} KiB");
 }

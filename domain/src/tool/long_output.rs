@@ -95,12 +95,17 @@ impl Excerpt {
     /// Returns a little of the start and more of the end, `max_bytes` in all, around a line that says where the rest
     /// is. The saved file has `lines_before` lines before this text.
     pub fn brief(&self, max_bytes: usize, lines_before: u64, saved: &Saved) -> String {
+        // A cut falls between lines, unless a long line would then take most of that end with it.
         let mut start = text::head(&self.start, max_bytes / 6);
-        if let Some(newline) = start.rfind('\n') {
+        if let Some(newline) = start.rfind('\n')
+            && newline >= start.len() / 2
+        {
             start = &start[..=newline];
         }
         let mut end = text::tail(&self.end, max_bytes - max_bytes / 6);
-        if let Some(newline) = end.trim_end().find('\n') {
+        if let Some(newline) = end.find('\n')
+            && newline <= end.len() / 2
+        {
             end = &end[newline + 1..];
         }
         let omitted = self.bytes.saturating_sub((start.len() + end.len()) as u64);
@@ -156,6 +161,14 @@ mod tests {
             assert_eq!(brief, format!("1\n2\n{gap}\n19997\n19998\n19999\n20000\n"));
             assert!(is_gap(gap));
         }
+    }
+
+    #[test]
+    fn a_long_line_between_short_ones_keeps_its_ends() {
+        let mut excerpt = Excerpt::default();
+        excerpt.push(&format!("a\n{}\nz", "x".repeat(20_000)));
+        let brief = excerpt.brief(36, 0, &Saved::Nowhere { reason: "no disk".into() });
+        assert!(brief.starts_with("a\nxxxx\n[…") && brief.ends_with("xxxx\nz"), "{brief}");
     }
 
     #[test]

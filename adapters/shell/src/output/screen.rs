@@ -32,12 +32,7 @@ impl Screen {
 
     /// Takes the next bytes, and returns the text that they have moved out of the cursor's reach.
     pub(super) fn push(&mut self, bytes: &[u8]) -> String {
-        let is_plain = |byte: &u8| !byte.is_ascii_control() || matches!(byte, b'\n' | b'\t');
-        if bytes.len() >= MIN_BYPASS_BYTES
-            && bytes.iter().all(is_plain)
-            && let Some(first) = bytes.iter().position(|&byte| byte == b'\n')
-            && let Some(last) = bytes.iter().rposition(|&byte| byte == b'\n')
-        {
+        if let Some((first, last)) = self.bypass_for(bytes) {
             self.parse(&bytes[..=first]);
             self.rows.release_all();
             self.rows.released += &String::from_utf8_lossy(&bytes[first + 1..=last]);
@@ -46,6 +41,26 @@ impl Screen {
             self.parse(bytes);
         }
         mem::take(&mut self.rows.released)
+    }
+
+    /// Returns the positions between which `bytes` need no parsing, if they are long and plain. The bytes outside those
+    /// may belong to an escape sequence, or to a character that is split between two reads.
+    fn bypass_for(&self, bytes: &[u8]) -> Option<(usize, usize)> {
+        if bytes.len() < MIN_BYPASS_BYTES {
+            return None;
+        }
+        let mut newlines = None;
+        for (position, &byte) in bytes.iter().enumerate() {
+            match byte {
+                b'\n' => newlines = Some((newlines.map_or(position, |(first, _)| first), position)),
+                b'\t' | b' '.. => {}
+                _ => return None,
+            }
+        }
+        if newlines.is_some() || self.has_escape {
+            return newlines;
+        }
+        Some((bytes.iter().position(u8::is_ascii)?, bytes.iter().rposition(u8::is_ascii)?))
     }
 
     fn parse(&mut self, bytes: &[u8]) {
@@ -277,12 +292,14 @@ mod tests {
 
     #[test]
     fn long_plain_text_passes_unchanged_and_is_not_held() {
-        let text = format!("{}{}\nend", "한 line\n".repeat(5000), "x".repeat(100_000));
+        let text = format!("{}{}\nend", "한 line\n".repeat(5000), "x한".repeat(30_000));
         for size in [100, 4099] {
             assert!(shown(text.as_bytes(), size) == text);
         }
         let mut screen = Screen::new(false);
-        screen.push(&[b'x'; 100_000]);
+        for _ in 0..1000 {
+            screen.push(&[b'x'; 100]);
+        }
         assert!(screen.live_text().len() <= MAX_ROW_CHARS);
     }
 
