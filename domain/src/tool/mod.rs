@@ -5,6 +5,7 @@ pub mod code;
 pub mod deferral;
 pub mod edit;
 pub mod integration;
+pub mod long_output;
 pub mod masking;
 pub mod mcp;
 pub mod repair;

@@ -125,6 +125,7 @@ fn build_services(
         code,
         hooks: Arc::new(crush_shell::ShellHooks::new(embedded_shell())),
         jobs,
+        outputs: storage::saved_output(config),
         files: Arc::new(crush_tools::DiskFiles),
         settings: config.settings_store(),
         credentials: config.credential_store(),
