@@ -75,6 +75,11 @@ impl Config {
         self.current.warnings()
     }
 
+    /// The files and keys that were found and are not used, each with the reason.
+    pub fn unused(&self) -> Vec<String> {
+        self.current.unused()
+    }
+
     pub fn settings_store(&self) -> Arc<SettingsFiles> {
         self.settings_store.clone()
     }

@@ -81,6 +81,10 @@ impl CurrentConfig {
         self.loaded.lock().warnings.clone()
     }
 
+    pub(crate) fn unused(&self) -> Vec<String> {
+        self.loaded.lock().unused.clone()
+    }
+
     /// The merged JSON of all config layers. The configuration is locked until the result is dropped.
     pub(crate) fn merged(&self) -> MappedMutexGuard<'_, MergedConfig> {
         MutexGuard::map(self.loaded.lock(), |loaded| &mut loaded.merged)

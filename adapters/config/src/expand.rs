@@ -160,7 +160,34 @@ pub(crate) fn escape(text: &str) -> String {
     if !text.contains(['$', '`']) {
         return text.to_owned();
     }
+    escape_all(text)
+}
+
+fn escape_all(text: &str) -> String {
     text.replace('\\', "\\\\").replace('$', "\\$").replace('`', "\\`")
+}
+
+/// Builds a template from plain text and references to variables.
+#[derive(Default)]
+pub(crate) struct Template {
+    escaped: String,
+    /// The text without escapes. A template with no dollar sign or backtick is taken as it is.
+    plain: String,
+}
+
+impl Template {
+    pub(crate) fn push_text(&mut self, text: &str) {
+        self.escaped += &escape_all(text);
+        self.plain += text;
+    }
+
+    pub(crate) fn push_variable(&mut self, name: &str) {
+        self.escaped += &format!("${{{name}}}");
+    }
+
+    pub(crate) fn finish(self) -> String {
+        if self.escaped.contains(['$', '`']) { self.escaped } else { self.plain }
+    }
 }
 
 /// Whether a template looks as if it runs a command.

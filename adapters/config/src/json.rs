@@ -1,9 +1,11 @@
 //! Helpers for untyped JSON. The config files are merged in this form, and only the result is given its types.
 
+use std::fmt;
 use std::path::Path;
 
 use crush_domain::failure::Failure;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 pub(crate) type Object = Map<String, Value>;
@@ -17,6 +19,54 @@ pub(crate) fn parse<T: DeserializeOwned + Default>(path: &Path, text: &str) -> R
         Failure::new(format!("{}:{}:{}: {}", path.display(), error.line(), error.column(), describe_error(&error)))
             .hint("correct the JSON; it takes no comments or trailing commas")
     })
+}
+
+/// Parses an object and merges the values of a repeated key. An ordinary parser keeps only the last value, which
+/// would drop the rules or hooks of the first.
+pub(crate) fn parse_merging_repeated_keys(path: &Path, text: &str) -> Result<Object, Failure> {
+    // The ordinary parser gives the better error messages and accepts a blank file, so it goes first.
+    let parsed: Object = parse(path, text)?;
+    Ok(parse_object(text).unwrap_or(parsed))
+}
+
+fn parse_object(text: &str) -> serde_json::Result<Object> {
+    let entries = serde_json::Deserializer::from_str(text).deserialize_map(EntriesVisitor)?;
+    let mut object = Object::new();
+    for (key, raw) in entries {
+        merge_entry(&mut object, key, parse_value(raw.get())?);
+    }
+    Ok(object)
+}
+
+/// Parses any value, and merges the repeated keys of every object in it.
+fn parse_value(text: &str) -> serde_json::Result<Value> {
+    if text.starts_with('{') {
+        return Ok(parse_object(text)?.into());
+    }
+    if text.starts_with('[') {
+        let items: Vec<&RawValue> = serde_json::from_str(text)?;
+        return items.into_iter().map(|item| parse_value(item.get())).collect();
+    }
+    serde_json::from_str(text)
+}
+
+/// Reads an object's entries in their order, including those with a repeated key.
+struct EntriesVisitor;
+
+impl<'de> Visitor<'de> for EntriesVisitor {
+    type Value = Vec<(String, &'de RawValue)>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut entries = Vec::new();
+        while let Some(entry) = map.next_entry()? {
+            entries.push(entry);
+        }
+        Ok(entries)
+    }
 }
 
 /// An error's message without its position, and without any string that it quotes, which could be an API key.
@@ -103,5 +153,16 @@ pub(crate) fn merge_entry(object: &mut Object, key: String, value: Value) {
         (_, value) => {
             object.insert(key, value);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repeated_key_inside_a_list_keeps_both_values() {
+        let parsed = parse_value(r#"{"groups": [{"hooks": [1], "hooks": [2]}]}"#).unwrap();
+        assert_eq!(parsed, json!({"groups": [{"hooks": [1, 2]}]}));
     }
 }

@@ -30,6 +30,7 @@ mod ports;
 mod providers;
 mod schema;
 mod session_models;
+mod sources;
 mod state;
 #[cfg(test)]
 mod tests;

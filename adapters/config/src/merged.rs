@@ -52,6 +52,23 @@ impl MergedConfig {
         self.sources.push(source);
     }
 
+    /// Does what [`Self::add`] does, except that a server which the source defines replaces an earlier one as a whole.
+    pub(crate) fn add_replacing_servers(&mut self, source: Source) {
+        remove_redefined_servers(&mut self.object, &source.layer);
+        self.add(source);
+    }
+
+    /// Puts `lower` below everything that is here.
+    pub(crate) fn put_over(&mut self, mut lower: Self) {
+        if lower.sources.is_empty() {
+            return;
+        }
+        remove_redefined_servers(&mut lower.object, &self.object);
+        json::merge(&mut lower.object, std::mem::take(&mut self.object));
+        lower.sources.append(&mut self.sources);
+        *self = lower;
+    }
+
     /// Every setting with its origin, sorted by key. `settings` supplies the defaults.
     pub(crate) fn effective(&self, settings: &Settings) -> Vec<Setting> {
         let mut all = defaults(settings);
@@ -96,6 +113,17 @@ impl MergedConfig {
             }
         }
         given
+    }
+}
+
+/// Removes from `lower` each server to which `higher` gives a command or an address. Otherwise the headers that were
+/// meant for one address could be sent to another. An entry without either, such as one that disables, still merges.
+fn remove_redefined_servers(lower: &mut Object, higher: &Object) {
+    for section in ["mcp", "lsp"] {
+        let (Some(Value::Object(servers)), Some(newer)) = (lower.get_mut(section), higher.get(section)) else {
+            continue;
+        };
+        servers.retain(|name, _| newer[name].get("command").is_none() && newer[name].get("url").is_none());
     }
 }
 

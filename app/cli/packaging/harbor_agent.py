@@ -28,7 +28,7 @@ PROGRAM = HOME / "crush"
 STOPPED_STATUS = 3
 STOP_TIMEOUT_SECONDS = 30
 CERTIFICATE_FILES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem")
-WEB_TOOLS = ["agentic_fetch", "download", "fetch", "sourcegraph"]
+WEB_TOOLS = ["agentic_fetch", "download", "fetch", "sourcegraph", "web_search"]
 # Many tasks ask for a server that is still running when the verifier starts.
 SERVICES_NOTE = (
     "Your background jobs are stopped when you finish. "

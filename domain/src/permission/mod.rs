@@ -6,6 +6,7 @@
 
 mod access;
 mod arguments;
+pub mod claude_allow;
 pub(crate) mod claude_names;
 mod command_pattern;
 mod dry_run;

@@ -303,7 +303,7 @@ fn is_invisible(c: char) -> bool {
 }
 
 /// Whether `name` is a tool of Claude Code that has no counterpart here, such as `NotebookEdit`.
-fn is_foreign_tool(name: &str) -> bool {
+pub(super) fn is_foreign_tool(name: &str) -> bool {
     let tool = claude_names::translate(name);
     name.chars().all(|c| c.is_ascii_alphanumeric()) && builtin::find(&tool).is_none()
 }

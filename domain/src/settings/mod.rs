@@ -4,6 +4,7 @@
 //! borrowed view, such as the one that [`Settings::for_permissions`] returns.
 
 pub mod client_variables;
+pub mod import;
 pub mod info;
 pub mod preferences;
 mod storage;
@@ -28,6 +29,7 @@ use crate::permission::{PermissionSettings, ProtectedPaths, Rules};
 use crate::project::checkpoint::Retention;
 use crate::recall::Source;
 use crate::secret::Secret;
+use crate::settings::import::Import;
 use crate::settings::preferences::Preferences;
 use crate::tool::integration::Integrations;
 
@@ -63,6 +65,8 @@ pub struct Settings {
     pub invalid_skills: Vec<(PathBuf, String)>,
     /// The MCP servers and language servers.
     pub integrations: Integrations,
+    /// The other agents whose set-up in the user's home folder is used.
+    pub imports: Vec<Import>,
     pub attribution: Attribution,
     /// The context file that initialising the project writes, relative to the workspace.
     pub initialize_as: String,
@@ -156,6 +160,7 @@ impl Settings {
             skills: Skills::default(),
             invalid_skills: Vec::new(),
             integrations: Integrations::default(),
+            imports: Vec::new(),
             attribution: Attribution::default(),
             initialize_as: "AGENTS.md".into(),
             metrics_endpoint: None,

@@ -5,12 +5,10 @@
 //! less restraint than the user meant.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::Path;
 
 use crush_domain::failure::Failure;
 use crush_domain::text;
-use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -38,9 +36,11 @@ pub(crate) struct JsonFile<'a> {
 impl JsonFile<'_> {
     /// The file's settings, with keys in lower case, nulls removed and hooks in the flat form.
     pub(crate) fn layer(&self, warnings: &mut Vec<String>) -> Result<Object, Failure> {
-        // The ordinary parser gives the better error messages and accepts a blank file, so it goes first.
-        let parsed: Object = json::parse(self.path, self.text)?;
-        let parsed = parse_merging_repeated_keys(self.text).unwrap_or(parsed);
+        self.checked(json::parse_merging_repeated_keys(self.path, self.text)?, warnings)
+    }
+
+    /// Does what [`Self::layer`] does, for settings that have been taken from the file already.
+    pub(crate) fn checked(&self, parsed: Object, warnings: &mut Vec<String>) -> Result<Object, Failure> {
         let mut layer = normalise_object(parsed, "");
 
         let Findings { odd_values, mut unknown_keys } = odd_values::remove(&mut layer).map_err(|invalid| {
@@ -156,48 +156,6 @@ fn may_mean_a_guard(layer: &Object, keys: &[String], nearest: Option<&str>) -> b
     is_guard_key(key) || nearest.is_some_and(is_guard_key) || holds_guard_key || sounds_like_denial
 }
 
-/// Parses an object and merges the values of a repeated key. An ordinary parser keeps only the last value, which
-/// would drop the rules or hooks of the first.
-fn parse_merging_repeated_keys(text: &str) -> serde_json::Result<Object> {
-    let entries = serde_json::Deserializer::from_str(text).deserialize_map(EntriesVisitor)?;
-    let mut object = Object::new();
-    for (key, raw) in entries {
-        json::merge_entry(&mut object, key, parse_value(raw.get())?);
-    }
-    Ok(object)
-}
-
-/// Parses any value, and merges the repeated keys of every object in it.
-fn parse_value(text: &str) -> serde_json::Result<Value> {
-    if text.starts_with('{') {
-        return Ok(parse_merging_repeated_keys(text)?.into());
-    }
-    if text.starts_with('[') {
-        let items: Vec<&RawValue> = serde_json::from_str(text)?;
-        return items.into_iter().map(|item| parse_value(item.get())).collect();
-    }
-    serde_json::from_str(text)
-}
-
-/// Reads an object's entries in their order, including those with a repeated key.
-struct EntriesVisitor;
-
-impl<'de> Visitor<'de> for EntriesVisitor {
-    type Value = Vec<(String, &'de RawValue)>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut entries = Vec::new();
-        while let Some(entry) = map.next_entry()? {
-            entries.push(entry);
-        }
-        Ok(entries)
-    }
-}
-
 /// Lowers the case of the schema's keys and removes nulls. `section` is the key that `object` is under, and is empty
 /// at the top level.
 fn normalise_object(object: Object, section: &str) -> Object {
@@ -227,18 +185,5 @@ fn normalise_value(value: Value, section: &str) -> Value {
         Value::Object(object) => normalise_object(object, section).into(),
         Value::Array(items) => items.into_iter().map(|item| normalise_value(item, section)).collect(),
         scalar => scalar,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn a_repeated_key_inside_a_list_keeps_both_values() {
-        let parsed = parse_value(r#"{"groups": [{"hooks": [1], "hooks": [2]}]}"#).unwrap();
-        assert_eq!(parsed, json!({"groups": [{"hooks": [1, 2]}]}));
     }
 }

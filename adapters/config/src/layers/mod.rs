@@ -1,12 +1,14 @@
 //! Reads the config files and merges them. What one file sets is called a layer.
 //!
-//! From the lowest priority to the highest, the layers are: the machine's file, the user's files, the state file, the
+//! From the lowest priority to the highest, the layers are: other agents' files, the machine's file, the user's files, the state file, the
 //! project's files from its root down to the workspace, and the file in the project's data directory.
 
-mod claude_settings;
+mod foreign;
+mod found;
 mod json_file;
 mod reader;
 pub(crate) mod rules;
 
+pub(crate) use self::found::ConfigFiles;
 pub(crate) use self::json_file::JsonFile;
-pub(crate) use self::reader::{ConfigFiles, LayerReader, PROJECT_FILES};
+pub(crate) use self::reader::{LayerReader, PROJECT_FILES};

@@ -1,22 +1,23 @@
-//! Reads each config file in turn, and decides how much of it takes effect.
+//! Reads each of Crush's own config files in turn, and decides how much of it takes effect.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crush_domain::failure::Failure;
-use crush_domain::permission::{Rule, Rules};
+use crush_domain::permission::Rules;
 use crush_domain::text;
 use crush_domain::worktree::in_main_checkout;
 use crush_ports::catalog::Catalog;
 use serde_json::Value;
 
-use super::claude_settings::{self, ClaudeFile};
+use super::foreign::ForeignReader;
+use super::found::{ConfigFiles, Layers, Location};
 use super::json_file::JsonFile;
 use super::rules;
 use crate::crushrc::{self, ScriptResult, SourcingPolicy};
 use crate::dirs::{Dirs, real_path};
-use crate::hooks::{self, HookFolders};
-use crate::json::{self, Object};
+use crate::hooks;
+use crate::json;
 use crate::launch::Launch;
 use crate::merged::{MergedConfig, Source};
 use crate::state::StateFile;
@@ -26,49 +27,6 @@ use crate::{file, mask};
 
 /// The names of the config files in a project's folder, with the lowest priority first.
 pub(crate) const PROJECT_FILES: [&str; 4] = ["crush.json", ".crush.json", "crushrc", ".crushrc"];
-
-/// Everything that reading the config files has found.
-pub(crate) struct Layers {
-    pub merged: MergedConfig,
-    /// The permission rules. They are kept apart from `merged`, because each path pattern starts at its own file's
-    /// folder.
-    pub rules: Rules,
-    /// The commands of the hooks that the project sets.
-    pub project_hooks: HashSet<String>,
-    /// The folder that holds the project's sessions and logs.
-    pub data_dir: PathBuf,
-    pub files: ConfigFiles,
-    pub trust: TrustFilter,
-    pub watched: WatchedFiles,
-    pub warnings: Vec<String>,
-}
-
-/// The paths of the files that were read.
-#[derive(Default)]
-pub(crate) struct ConfigFiles {
-    /// The real path of every config file, trusted or not.
-    pub found: HashSet<PathBuf>,
-    /// The config files that took effect.
-    pub applied: Vec<PathBuf>,
-    /// The files that a crushrc sourced.
-    pub sourced: Vec<PathBuf>,
-    /// The real paths of the files that may hold API keys.
-    pub with_secrets: Vec<PathBuf>,
-}
-
-/// A path at which a config file may be.
-#[derive(Clone, Copy)]
-struct Location<'a> {
-    path: &'a Path,
-    /// The folder at which a project file's path rules start and its hooks run. It is `None` for the user's own files.
-    project_dir: Option<&'a Path>,
-}
-
-impl Location<'_> {
-    fn is_in_project(self) -> bool {
-        self.project_dir.is_some()
-    }
-}
 
 /// Whether a file took effect. A file that is left out still contributes its deny and ask rules.
 enum Outcome {
@@ -97,6 +55,8 @@ impl<'a> LayerReader<'a> {
             files: ConfigFiles::default(),
             trust: TrustFilter::new(ProjectRecord::read(dirs)?, launch),
             watched,
+            places: Vec::new(),
+            unused: Vec::new(),
             warnings: Vec::new(),
         };
         Ok(Self { launch, dirs, catalog, state_file: StateFile::new(dirs), layers })
@@ -116,7 +76,7 @@ impl<'a> LayerReader<'a> {
         self.layers.data_dir = self.data_dir();
         self.read_data_dir_file().await?;
         if !self.launch.skips_project_config {
-            self.read_claude_settings()?;
+            ForeignReader::new(self.launch, self.dirs, &mut self.layers).read_all()?;
         }
         for sourced in &self.layers.files.sourced {
             self.layers.watched.add(sourced);
@@ -164,7 +124,10 @@ impl<'a> LayerReader<'a> {
 
     async fn read(&mut self, location: Location<'_>) -> Result<(), Failure> {
         let path = location.path;
-        let Some(text) = self.read_once(path)? else { return Ok(()) };
+        // Other terminals save their choice of model in the state file, which must not change this one's model.
+        let text =
+            if path == self.state_file.path() { self.layers.read_unwatched(path) } else { self.layers.read_once(path) };
+        let Some(text) = text? else { return Ok(()) };
         if location.is_in_project() && self.launch.skips_project_config {
             return check_can_be_skipped(path, &text);
         }
@@ -187,17 +150,6 @@ impl<'a> LayerReader<'a> {
             Outcome::LeftOut => self.add_restrictions_only(location, &text)?,
         }
         Ok(())
-    }
-
-    /// Watches a path and reads its file. It is `None` if there is no file, or if it has been read by another path.
-    fn read_once(&mut self, path: &Path) -> Result<Option<String>, Failure> {
-        // Other terminals save their choice of model in the state file, which must not change this one's model.
-        if path != self.state_file.path() {
-            self.layers.watched.add(path);
-        }
-        let Some(text) = file::read(path)? else { return Ok(None) };
-        let is_new = self.layers.files.found.insert(real_path(path));
-        Ok(is_new.then_some(text))
     }
 
     /// Warns that a file which belongs to another user is left out, since it must not run code here. This fails if
@@ -229,20 +181,15 @@ impl<'a> LayerReader<'a> {
         } else {
             crushrc::literal_restrictions(text)
         };
-        self.add_rules(location, &layer)?;
+        self.layers.add_rules(location, &layer, self.dirs)?;
         self.layers.merged.add(Source { origin: path.display().to_string(), layer });
         Ok(())
-    }
-
-    fn add_rules(&mut self, location: Location<'_>, layer: &Object) -> Result<(), Failure> {
-        rules::add(&mut self.layers.rules, layer, location.project_dir, self.dirs)
-            .map_err(|cause| Failure::new(format!("{}: {cause}", location.path.display())).hint("correct the rule"))
     }
 
     fn merge_json(&mut self, location: Location<'_>, text: &str) -> Result<Outcome, Failure> {
         let path = location.path;
         let mut layer = JsonFile { path, text }.layer(&mut self.layers.warnings)?;
-        self.note_secrets(path, text, &layer);
+        self.layers.note_secrets(path, text, &layer);
         if let Some(dir) = location.project_dir {
             let trust = &mut self.layers.trust;
             let is_trusted = trust.admit_json(path, text, &rules::without_restrictions(&layer), self.dirs);
@@ -251,9 +198,9 @@ impl<'a> LayerReader<'a> {
                 return Ok(Outcome::LeftOut);
             }
         }
-        self.add_rules(location, &layer)?;
+        self.layers.add_rules(location, &layer, self.dirs)?;
         for hook in hooks::entries(&mut layer) {
-            self.note_hook_origin(hook, location);
+            self.layers.note_hook_origin(hook, location, self.dirs);
         }
         self.layers.merged.add(Source { origin: path.display().to_string(), layer });
         Ok(Outcome::Applied)
@@ -279,45 +226,24 @@ impl<'a> LayerReader<'a> {
             found.extend(scripts::run_by_hooks(&layer, dir, self.dirs));
             let are_scripts_trusted = self.layers.trust.admit_scripts(found, path);
             if !are_scripts_trusted || result.stopped_for_trust {
-                self.add_rules(location, &rules::restrictions(&layer))?;
+                self.layers.add_rules(location, &rules::restrictions(&layer), self.dirs)?;
                 return Ok(Outcome::LeftOut);
             }
         }
 
         self.check_providers_exist(&result)?;
-        self.add_rules(location, &layer)?;
-        self.note_secrets(path, text, &layer);
+        self.layers.add_rules(location, &layer, self.dirs)?;
+        self.layers.note_secrets(path, text, &layer);
         for sourced in &result.sourced {
-            self.note_secrets(sourced, &file::read(sourced)?.unwrap_or_default(), &layer);
+            self.layers.note_secrets(sourced, &file::read(sourced)?.unwrap_or_default(), &layer);
         }
         for hook in result.added_hooks() {
-            self.note_hook_origin(hook, location);
+            self.layers.note_hook_origin(hook, location, self.dirs);
         }
         result.apply(&mut self.layers.merged);
         self.layers.files.sourced.extend(result.sourced);
         self.layers.warnings.extend(result.warnings);
         Ok(Outcome::Applied)
-    }
-
-    /// Counts a file as a secret if one of the layer's secrets is written out in its text.
-    fn note_secrets(&mut self, path: &Path, text: &str, layer: &Object) {
-        if mask::secrets_in(layer).iter().any(|secret| secret.redact(text) != text) {
-            self.layers.files.with_secrets.push(real_path(path));
-        }
-    }
-
-    /// Records which file a hook came from, before merging loses that.
-    fn note_hook_origin(&mut self, hook: &mut Object, location: Location<'_>) {
-        let workspace = &self.dirs.cwd;
-        let Some(dir) = location.project_dir else {
-            let config_dir = location.path.parent().unwrap_or(location.path).to_owned();
-            HookFolders { workspace, working_dir: workspace, config_dir }.record_in(hook);
-            return;
-        };
-        if let Some(Value::String(command)) = hook.get("command") {
-            self.layers.project_hooks.insert(command.clone());
-        }
-        HookFolders { workspace, working_dir: dir, config_dir: in_main_checkout(dir) }.record_in(hook);
     }
 
     /// Fails if a crushrc adds a model to a provider that is not in the script, a lower layer or the catalog.
@@ -343,40 +269,6 @@ impl<'a> LayerReader<'a> {
             None => "add it first, with `provider add`".to_owned(),
         };
         Err(Failure::new(format!("{}: model: there is no provider {:?}", model.origin, model.provider)).hint(advice))
-    }
-
-    fn read_claude_settings(&mut self) -> Result<(), Failure> {
-        for file in claude_settings::outside_project(self.launch, self.dirs) {
-            self.read_claude_file(file)?;
-        }
-        if let Some(warning) = claude_settings::mcp_servers_warning(self.dirs) {
-            self.layers.warnings.push(warning);
-        }
-        for file in claude_settings::in_project(self.dirs) {
-            self.read_claude_file(file)?;
-        }
-        Ok(())
-    }
-
-    fn read_claude_file(&mut self, file: ClaudeFile) -> Result<(), Failure> {
-        let ClaudeFile { path, bases } = file;
-        let Some(text) = self.read_once(&path)? else { return Ok(()) };
-        if mask::has_api_key(&text) {
-            self.layers.files.with_secrets.push(real_path(&path));
-        }
-        if let Some(warning) = claude_settings::hooks_warning(&path, &text) {
-            self.layers.warnings.push(warning);
-        }
-        let Some(lists) = claude_settings::parse_restrictions(&path, &text)? else { return Ok(()) };
-        for list in lists {
-            let texts = list.rules.iter().map(Rule::to_string).collect();
-            self.layers.merged.add(Source::single(path.display().to_string(), &list.key, texts));
-            for rule in list.rules {
-                rules::add_restriction(&mut self.layers.rules, list.key, rule.anchored_at(&bases));
-            }
-        }
-        self.layers.files.applied.push(path);
-        Ok(())
     }
 }
 

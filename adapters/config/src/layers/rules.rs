@@ -57,7 +57,7 @@ fn push_new(rules: &mut Vec<Rule>, rule: Rule) {
 }
 
 /// The folders from the project's root down to the workspace, as bases for path patterns.
-pub(super) fn project_folders(dirs: &Dirs) -> Vec<PathBuf> {
+pub(crate) fn project_folders(dirs: &Dirs) -> Vec<PathBuf> {
     dirs.project_dirs().into_iter().map(Path::to_owned).collect()
 }
 

@@ -9,7 +9,8 @@ use crush_domain::settings::Settings;
 use crate::context::ContextPaths;
 use crate::merged::MergedConfig;
 use crate::providers::{CachedEndpoint, Connections, ProviderSetup};
-use crate::trust::TrustFilter;
+use crate::sources::ExtensionPlace;
+use crate::trust::{FileKind, TrustFilter};
 use crate::warnings::warn_once;
 use crate::watched::WatchedFiles;
 
@@ -26,6 +27,10 @@ pub(crate) struct LoadedConfig {
     pub watched: WatchedFiles,
     /// The files as they were when the settings were last tightened, if they have been since the load.
     pub tightened_at: Option<WatchedFiles>,
+    /// The skills, commands and sub-agents that plugins bring.
+    pub places: Vec<ExtensionPlace>,
+    /// The files and keys that were found and are not used, each with the reason.
+    pub unused: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -66,7 +71,16 @@ impl LoadedConfig {
     /// their trust in the project, they want its files left out.
     fn file_that_lost_trust(&self, new: &Self) -> Option<&PathBuf> {
         let is_revoked = self.trust.is_anything_trusted() && !new.trust.is_anything_trusted();
-        if is_revoked || !new.trust.has_untrusted_config() {
+        if is_revoked {
+            return None;
+        }
+        // Another agent's file stays among those in use for its deny rules, so its trust is compared directly.
+        for file in self.trust.files().iter().filter(|file| file.kind == FileKind::Foreign && file.is_trusted) {
+            if new.trust.untrusted().any(|untrusted| untrusted.shown.path == file.shown.path) {
+                return Some(&file.shown.path);
+            }
+        }
+        if !new.trust.has_untrusted_config() {
             return None;
         }
         let still_in_use = &new.settings.paths.config_files;

@@ -34,6 +34,8 @@ pub(super) struct Loader<'a> {
     /// The variables with which config values are expanded. It gains those of the `.env` and of the config's `env`.
     own_env: Environment,
     pub trust: TrustFilter,
+    /// The files and keys that were found and are not used, each with the reason.
+    pub unused: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -45,7 +47,7 @@ pub(super) struct LoadedSkills {
 
 impl<'a> Loader<'a> {
     pub(super) fn new(launch: &'a Launch, dirs: &'a Dirs, trust: TrustFilter, warnings: Vec<String>) -> Self {
-        Self { launch, dirs, own_env: launch.env.clone(), trust, warnings }
+        Self { launch, dirs, own_env: launch.env.clone(), trust, unused: Vec::new(), warnings }
     }
 
     pub(super) fn own_env(&self) -> &Environment {

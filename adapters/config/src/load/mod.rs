@@ -30,6 +30,7 @@ pub(crate) async fn load(launch: &Launch, dirs: &Dirs, catalog: &dyn Catalog) ->
     let layers = LayerReader::new(launch, dirs, catalog)?.read_all().await?;
     let mut merged = layers.merged;
     let mut loader = Loader::new(launch, dirs, layers.trust, layers.warnings);
+    loader.unused = layers.unused;
     let mut settings = Settings::new(&dirs.cwd);
     settings.git_root = dirs.git_root.clone();
     settings.data_dir = layers.data_dir;
@@ -77,6 +78,8 @@ pub(crate) async fn load(launch: &Launch, dirs: &Dirs, catalog: &dyn Catalog) ->
         trust: loader.trust,
         watched: layers.watched,
         tightened_at: None,
+        places: layers.places,
+        unused: loader.unused,
         warnings: loader.warnings,
     })
 }

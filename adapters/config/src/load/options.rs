@@ -19,6 +19,7 @@ pub(super) fn apply(options: &Options, settings: &mut Settings) {
     settings.auto_summarize = !options.disable_auto_summarize;
     settings.cache_ttl = options.cache_ttl.into();
     settings.debug = options.debug;
+    settings.imports = options.imports.iter().map(|import| import.0).collect();
     settings.models.allows_long_context = options.long_context;
     settings.models.fallback_models = options.fallback_models.clone();
     settings.project_name = non_blank(&options.project_name);

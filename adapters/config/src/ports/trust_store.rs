@@ -78,7 +78,7 @@ impl ProjectTrust {
         candidates.push(dirs.cwd.join(".env"));
         candidates.push(self.config.settings().data_dir.join("crush.json"));
         for file in self.config.trust_filter().files() {
-            if matches!(file.kind, FileKind::Config | FileKind::Variables) {
+            if matches!(file.kind, FileKind::Config | FileKind::Foreign | FileKind::Variables) {
                 candidates.push(file.shown.path.clone());
             }
         }

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::tui::{Notifications, Tui};
-use super::values::{ConfiguredRestriction, RecallSource, WebAddress};
+use super::values::{ConfiguredImport, ConfiguredRestriction, RecallSource, WebAddress};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -18,6 +18,11 @@ pub(crate) struct Options {
     pub context_paths: Vec<String>,
     /// Replaces the two usual global context files.
     pub global_context_paths: Vec<String>,
+    /// Globs for the absolute paths of context files that are left out.
+    pub context_excludes: Vec<String>,
+    /// Other agents whose set-up in your home folder is used too: `claude-code` and `codex`.
+    #[schemars(with = "Vec<String>")]
+    pub imports: Vec<ConfiguredImport>,
     /// More folders of skills.
     pub skills_paths: Vec<String>,
     pub disabled_skills: Vec<String>,

@@ -5,6 +5,7 @@ use std::time::Duration;
 use crush_domain::permission::Rule;
 use crush_domain::recall::Source;
 use crush_domain::secret::Secret;
+use crush_domain::settings::import::Import;
 use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
@@ -76,6 +77,19 @@ impl TryFrom<String> for RecallSource {
     fn try_from(name: String) -> Result<Self, Self::Error> {
         let found = Source::ALL.into_iter().find(|source| source.name().eq_ignore_ascii_case(name.trim()));
         found.map(Self).ok_or("expected claude-code or codex")
+    }
+}
+
+/// An agent whose set-up is imported.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct ConfiguredImport(pub Import);
+
+impl TryFrom<String> for ConfiguredImport {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        Import::parse(&name).map(Self).ok_or("expected claude-code or codex")
     }
 }
 

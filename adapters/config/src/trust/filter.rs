@@ -11,6 +11,7 @@ use super::{fingerprint, keys, scripts};
 use crate::dirs::Dirs;
 use crate::json::Object;
 use crate::launch::{Launch, switch};
+use crate::sources::SourceFile;
 use crate::{file, mask};
 
 /// How much of a script is shown when the user is asked to trust it.
@@ -23,6 +24,8 @@ const MIN_MASKED_KEY_BYTES: usize = 20;
 pub(crate) enum FileKind {
     /// A config file, or a file that one runs. A command that cannot ask the user stops rather than go on without it.
     Config,
+    /// Another agent's config file, or a file that one runs. Work can go on without it.
+    Foreign,
     /// A `.env` file. Work can go on without it.
     Variables,
     /// A sub-agent that works with another provider. Work can go on without it.
@@ -110,6 +113,18 @@ impl TrustFilter {
         is_trusted && are_scripts_trusted
     }
 
+    /// Checks another agent's file, whose `risks` are the keys that need trust. Its hooks run in `dir`. It passes if it
+    /// and the files that it runs are trusted.
+    pub(crate) fn admit_foreign(&mut self, file: &SourceFile, risks: &[String], dir: &Path, dirs: &Dirs) -> bool {
+        let SourceFile { path, text, layer, .. } = file;
+        let reason = format!("sets {}", text::one_line(&risks.join(", "), 200));
+        let shown = UntrustedFile { path: path.clone(), reason, content: mask_api_keys(text, layer) };
+        let is_trusted = self.admit(shown, FileKind::Foreign, fingerprint::of_text(path, text));
+        let scripts = [scripts::run_by(layer, dirs), scripts::run_by_hooks(layer, dir, dirs)].concat();
+        let are_scripts_trusted = self.admit_scripts_as(FileKind::Foreign, scripts, path);
+        is_trusted && are_scripts_trusted
+    }
+
     /// Checks a crushrc. It passes if it and the files that it names are trusted.
     pub(crate) fn admit_crushrc(&mut self, path: &Path, text: &str, dirs: &Dirs) -> bool {
         let shown = UntrustedFile { path: path.to_owned(), reason: "is a script".into(), content: mask::script(text) };
@@ -121,12 +136,16 @@ impl TrustFilter {
     /// Checks the scripts that the file `named_by` runs. It goes on after an untrusted one, so that the user is asked
     /// only once.
     pub(crate) fn admit_scripts(&mut self, scripts: Vec<PathBuf>, named_by: &Path) -> bool {
+        self.admit_scripts_as(FileKind::Config, scripts, named_by)
+    }
+
+    fn admit_scripts_as(&mut self, kind: FileKind, scripts: Vec<PathBuf>, named_by: &Path) -> bool {
         let mut are_all_trusted = true;
         for script in scripts {
             let reason = format!("is run by {}", named_by.display());
             let content = preview(&script);
             let hash = fingerprint::of_file(&script);
-            are_all_trusted &= self.admit(UntrustedFile { path: script, reason, content }, FileKind::Config, hash);
+            are_all_trusted &= self.admit(UntrustedFile { path: script, reason, content }, kind, hash);
         }
         are_all_trusted
     }

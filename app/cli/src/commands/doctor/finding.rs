@@ -13,6 +13,8 @@ pub(super) enum Finding {
     Warning(Failure),
     /// Crush does not work until this is fixed.
     Broken(Failure),
+    /// A file or a key was found, and Crush does without it.
+    Unused(String),
     /// There is nothing to check, for this reason.
     DoesNotApply(String),
     /// Something else is broken, and kept this from being checked.
@@ -29,6 +31,7 @@ impl Finding {
             Self::Fine(message) => ("ok", message.clone()),
             Self::Warning(failure) => ("warning", describe(failure)),
             Self::Broken(failure) => ("broken", describe(failure)),
+            Self::Unused(message) => ("unused", message.clone()),
             Self::DoesNotApply(reason) => ("n/a", reason.clone()),
             Self::Skipped(reason) => ("skipped", reason.clone()),
         };

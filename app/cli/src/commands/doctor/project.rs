@@ -20,6 +20,7 @@ pub(super) fn check_config(config: &Config) -> Vec<Finding> {
     for warning in config.warnings() {
         findings.push(Finding::warning(warning, fix));
     }
+    findings.extend(config.unused().into_iter().map(Finding::Unused));
     findings
 }
 
