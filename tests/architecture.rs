@@ -7,8 +7,9 @@ use std::process::Command;
 use serde_json::Value;
 
 /// Crates that compute and nothing else.
-const PURE: [&str; 10] = [
+const PURE: [&str; 11] = [
     "globset",
+    "gotmpl",
     "memchr",
     "regex-lite",
     "serde",

@@ -14,6 +14,7 @@ use crush_domain::secret::Secret;
 use crush_domain::session::SessionId;
 use crush_domain::session::model_choice::ModelChoice;
 use crush_domain::settings::Settings;
+use crush_domain::settings::import::Import;
 use crush_domain::settings::preferences::Preference;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -47,6 +48,12 @@ pub trait SettingsStore: Send + Sync {
 
     /// Saves whether Docker's catalog of MCP servers is used, and reloads the settings.
     async fn set_docker_mcp(&self, enabled: bool) -> Result<(), Failure>;
+
+    /// The agents whose set-up the user has not imported, and has not been asked about.
+    fn import_offer(&self) -> Vec<Import>;
+
+    /// Saves that the user has been asked about the `offered` agents. It imports the `accepted` ones, and then reloads.
+    async fn answer_import_offer(&self, offered: Vec<Import>, accepted: Vec<Import>) -> Result<(), Failure>;
 
     /// Saves allow rules for this project and applies them at once. They are stored outside the project.
     async fn always_allow(&self, rules: &[Rule]) -> Result<(), Failure>;

@@ -1,6 +1,7 @@
 //! The port to the shell, for everything but the model's own calls: background jobs, the user's commands and the
 //! project's check.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -9,10 +10,11 @@ use crush_domain::permission::sandbox::SandboxStatus;
 use crush_domain::session::SessionId;
 use crush_domain::session::message::ShellCommand;
 use crush_domain::settings::Settings;
+use crush_domain::tool::custom::CustomTool;
 use crush_domain::turn::ended_job::EndedJob;
 
 use crate::protocol::JobView;
-use crate::tool::ToolContext;
+use crate::tool::{Tool, ToolContext};
 
 /// Runs and watches a workspace's shell commands. A job is a command that goes on in the background.
 #[async_trait]
@@ -52,6 +54,9 @@ pub trait Jobs: Send + Sync {
 
     /// Waits for the slow commands of the context's session, and stops any that outlasts `limit` or is cancelled.
     async fn finish_slow_commands(&self, limit: Duration, context: &ToolContext) -> Vec<EndedJob>;
+
+    /// Makes the tool through which the model runs one of the config's commands.
+    fn custom_tool(&self, tool: &CustomTool) -> Arc<dyn Tool>;
 
     /// Returns the sandbox's status. It sets the sandbox up if the settings want one, since only that shows whether it
     /// works.

@@ -120,17 +120,9 @@ async fn builtins_act_on_the_merged_result_and_each_value_knows_its_line() {
 #[tokio::test]
 async fn an_error_is_reported_with_its_file_line_and_cause() {
     for (script, expected) in [
-        ("provider add p \\\n --api-kye x", "2: provider: unknown flag --api-kye; did you mean --api-key?"),
-        ("provider add p --api-key=sk-secret", "2: provider: write --api-key and its value as two words"),
-        ("mcp add m --header A Bearer sk-secret", "2: mcp: unexpected word after --header"),
-        ("mcp add m --type pigeon", "2: mcp: mcp.m.type: unknown variant `pigeon`"),
-        ("lsp add l --timeout", "2: lsp: --timeout requires a value"),
-        ("f() {\n model large a/b --top-p 2\n}\nf", "3: model: --top-p expects a number from 0 to 1"),
-        ("model add caht/m", "2: model: there is no provider \"caht\""),
-        ("hook add Stop --name n", "2: hook: hooks.Stop[0]: a hook needs a command"),
+        ("hook add PreToolUse --name n", "2: hook: hooks.PreToolUse[0]: a hook needs a command"),
         ("hook add Stop --command c --matcher '('", "2: hook: hooks.Stop[0].matcher: invalid matcher"),
-        ("option degub || true", "2: option: unknown key degub; did you mean debug?"),
-        ("option debug maybe", "2: option: debug expects true or false"),
+        ("option sandbox maybe || true", "2: option: "),
         ("permissions alow ls", "2: permissions: unknown subcommand alow; did you mean allow?"),
         ("true\nfi\ntrue", "3: syntax error"),
         ("echo 'open", "2: syntax error: unterminated"),
@@ -152,6 +144,29 @@ async fn an_error_is_reported_with_its_file_line_and_cause() {
 }
 
 #[tokio::test]
+async fn a_mistake_outside_a_guard_is_a_warning_with_its_file_line_and_cause() {
+    for (script, expected) in [
+        ("provider add p \\\n --api-kye x", "2: provider: unknown flag --api-kye; did you mean --api-key?"),
+        ("provider add p --api-key=sk-secret", "2: provider: write --api-key and its value as two words"),
+        ("mcp add m --header A Bearer sk-secret", "2: mcp: unexpected word after --header"),
+        ("mcp add m --type pigeon", "2: mcp: mcp.m.type: unknown variant `pigeon`"),
+        ("lsp add l --timeout", "2: lsp: --timeout requires a value"),
+        ("f() {\n model large a/b --top-p 2\n}\nf", "3: model: --top-p expects a number from 0 to 1"),
+        ("model add caht/m", "2: model: there is no provider \"caht\""),
+        ("hook add SessionStart --name n", "2: hook: hooks.SessionStart[0]: a hook needs a command"),
+        ("option degub || true", "2: option: unknown key degub; did you mean debug?"),
+        ("option debug maybe", "2: option: debug expects true or false"),
+    ] {
+        let machine = bare_machine(&format!("# mine\n{script}\noption initialize-as LATER.md"));
+        let config = try_load(&machine).await.unwrap_or_else(|failure| panic!("{script}: {failure:?}"));
+        let warnings = without_config_folder(&machine, &config.warnings().join("\n"));
+        assert!(warnings.contains(&format!("crushrc:{expected}")), "{script}: {warnings}");
+        assert!(!warnings.contains("sk-secret"), "{warnings}");
+        assert_eq!(config.settings().initialize_as, "LATER.md");
+    }
+}
+
+#[tokio::test]
 async fn a_problem_that_does_not_stop_a_script_is_a_warning_unless_it_is_silenced() {
     let machine =
         bare_machine("provder add p\nabsent 2>/dev/null\n. nothing\nhook add SessionStrat --command c\nexit 3\n");
@@ -160,7 +175,7 @@ async fn a_problem_that_does_not_stop_a_script_is_a_warning_unless_it_is_silence
     for expected in [
         "crushrc:1: command not found: provder",
         "crushrc:3: source: there is no file nothing",
-        "crushrc:4: unknown hook event \"SessionStrat\"; did you mean SessionStart?",
+        "crushrc:4: hook: unknown hook event \"SessionStrat\"; did you mean SessionStart?",
         "crushrc ended early, with status 3",
         "crush.json:1: unknown key options.degub; did you mean debug?",
     ] {

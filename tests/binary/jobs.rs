@@ -187,3 +187,12 @@ fn typed_input_cannot_get_past_a_deny_rule() {
     assert!(results[1].contains("bash(rm *)"), "{results:?}");
     assert!(results[2].contains("cannot be checked against the deny rules"), "{results:?}");
 }
+
+#[test]
+fn typed_input_waits_for_as_long_as_the_call_says() {
+    let machine = new_machine(Vec::new());
+    let input = json!({"shell_id": "001", "command": "go", "auto_background_after": 60});
+    let replies = vec![start_tty("printf '> '; read line; sleep 2.5; echo finished"), Reply::call("bash", input)];
+    let results = run(&machine, replies, &["--yolo"]);
+    assert!(results[1].contains("finished"), "{}", results[1]);
+}

@@ -54,8 +54,9 @@ fn a_server_starts_only_for_its_files_and_its_tools_only_exist_with_it() {
 
 #[test]
 fn symbols_are_found_past_text_that_is_not_ascii() {
-    let total = || json!({"symbol": "total", "path": "shop.toy", "direction": "incoming"});
-    let lookups = ["lsp_references", "lsp_definition", "lsp_call_hierarchy"].map(|name| (name, total()));
+    let total = || json!({"symbol": "total", "path": "shop.toy"});
+    let mut lookups = ["lsp_references", "lsp_definition", "lsp_call_hierarchy"].map(|name| (name, total()));
+    lookups[2].1["direction"] = "incoming".into();
     let others = [("lsp_symbols", json!({"file_path": "cart.toy"})), ("lsp_restart", json!({}))];
     let machine = project(lookups.into_iter().chain(others));
     machine.crush(&["run", "go"]).exits(0);

@@ -41,7 +41,7 @@ fn a_pdf_is_shown_as_lines_under_page_numbers() {
     run(&machine, &[], [view("a.pdf"), second_line]).exits(0);
     let whole = "1|[page 1 of 3]\n2|First line\n3|Second line\n4|[page 2 of 3]\n5|[This page has no text.]\n\
         6|[page 3 of 3]\n7|[The text of this page cannot be read.]";
-    assert_eq!(machine.results(), [whole, "3|Second line\nLines 3–3 of 7. Continue with offset 3."]);
+    assert_eq!(machine.results(), [whole, "3|Second line\nLines 3–3 of 7. Continue with view at offset 3."]);
 }
 
 #[test]

@@ -350,14 +350,6 @@ fn cancelling_ends_a_prompts_slow_hook_at_once_and_gives_the_prompt_back() {
 }
 
 #[test]
-fn a_hook_in_claude_codes_settings_is_skipped_with_a_warning() {
-    let machine = Machine::new(vec![Reply::text("Hi.")]);
-    let guard = json!({"matcher": "Bash", "hooks": [{"type": "command", "command": "exit 2"}]});
-    machine.write(".claude/settings.json", json!({"hooks": {"PreToolUse": [guard]}}).to_string());
-    machine.crush(&["run", "go"]).exits(0).says(".claude/settings.json are not run");
-}
-
-#[test]
 fn a_hooks_denial_counts_after_a_banner() {
     let machine = Machine::new(vec![bash("touch made"), Reply::text("Refused.")]);
     let guard = json!({"command": r#"echo Welcome; echo '{"decision": "deny"}'"#});

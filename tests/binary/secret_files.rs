@@ -84,7 +84,7 @@ fn the_grep_tool_leaves_out_secrets_and_files_under_an_ask_rule_and_says_so() {
     let result = &machine.results()[0];
     assert!(
         result.starts_with("src/main.rs\n1:needle in src/main.rs\n\nFiles left out")
-            && result.contains("need approval: 2"),
+            && result.contains("need approval: 2, such as notes/a.txt, prod.env."),
         "{result}"
     );
 }

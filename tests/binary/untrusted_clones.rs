@@ -40,10 +40,3 @@ fn a_clone_cannot_replace_the_script_beside_the_users_config() {
     machine.crush(&["run", "go"]).exits(0);
     assert_eq!(machine.read("ran"), "mine\n");
 }
-
-#[test]
-fn servers_that_are_not_started_are_named() {
-    let machine = Machine::new(vec![Reply::text("Done.")]);
-    machine.write(".mcp.json", r#"{"mcpServers": {"db": {"command": "db"}}}"#);
-    machine.crush(&["run", "go"]).exits(0).says(".mcp.json are not started");
-}

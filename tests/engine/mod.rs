@@ -27,6 +27,7 @@ use crush_domain::secret::Secret;
 use crush_domain::session::message::{Delta, FinishReason, ToolCall};
 use crush_domain::session::model_choice::ModelChoice;
 use crush_domain::session::{SessionId, Timestamp, title};
+use crush_domain::settings::import::Import;
 use crush_domain::settings::preferences::Preference;
 use crush_domain::settings::{Settings, Storage};
 use crush_domain::turn::Outcome;
@@ -51,6 +52,8 @@ mockall::mock! {
     impl SettingsStore for Config {
         fn settings(&self) -> Arc<Settings>;
         fn warnings(&self) -> Vec<String>;
+        fn import_offer(&self) -> Vec<Import>;
+        async fn answer_import_offer(&self, offered: Vec<Import>, accepted: Vec<Import>) -> Result<(), Failure>;
         async fn remember_model(&self, slot: Slot, model: &ModelRef) -> Result<(), Failure>;
         fn session_model(&self, session: &SessionId) -> Option<ModelChoice>;
         async fn remember_session_model(&self, session: &SessionId, choice: ModelChoice) -> Result<(), Failure>;

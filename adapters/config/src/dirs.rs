@@ -112,6 +112,11 @@ impl Dirs {
         dirs
     }
 
+    /// The same folders, as bases for path patterns.
+    pub(crate) fn project_folders(&self) -> Vec<PathBuf> {
+        self.project_dirs().into_iter().map(Path::to_owned).collect()
+    }
+
     /// The nearest `.crush` folder in the project, or else the path for a new one in the workspace. A worktree uses
     /// the main checkout's, because its sessions must outlast it.
     pub(crate) fn default_data_dir(&self) -> PathBuf {

@@ -1,10 +1,14 @@
 //! What the program was started with: its folder, its environment and its flags.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crush_domain::environment::Environment;
+use crush_domain::settings::SwitchedOff;
 use crush_domain::tool::integration::Transport;
+
+/// This variable moves the project's data directory, unless `--data-dir` does.
+pub(crate) const DATA_DIR_VARIABLE: &str = "CRUSH_DATA_DIR";
 
 /// Everything besides files that decides a workspace's settings. A flag outranks the config files.
 #[derive(Debug, Clone, Default)]
@@ -27,6 +31,8 @@ pub struct Launch {
     pub sandbox: Option<bool>,
     /// Leaves out the project's config files. Loading then fails if one of them says how sessions are kept.
     pub skips_project_config: bool,
+    /// Reads what the user has turned off in Crush 1.0 from the database in a data directory.
+    pub read_switched_off: Option<fn(&Path) -> SwitchedOff>,
     /// The MCP servers that an editor passes in. Their values are taken literally, not expanded.
     pub mcp_servers: BTreeMap<String, Transport>,
 }

@@ -19,6 +19,7 @@ mod expand;
 mod extensions;
 mod file;
 mod hooks;
+mod import_offer;
 mod json;
 mod known_secrets;
 mod launch;
@@ -45,6 +46,7 @@ pub use self::dirs::Dirs;
 #[cfg(any(test, fuzzing))]
 pub use self::extensions::front_matter::fuzz::front_matter as fuzz;
 pub use self::launch::{Launch, switch};
+pub use self::load::read_prompt_file;
 pub use self::merged::Setting;
 pub use self::ports::{
     ConfiguredServers, Credentials, DiskContextFiles, DiskExtensions, ModelLists, ProjectTrust, SettingsFiles,

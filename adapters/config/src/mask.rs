@@ -14,8 +14,18 @@ const SECRET_SECTIONS: [&str; 5] = ["env", "extra_headers", "headers", "oauth", 
 /// A key, a flag or a header whose name ends with one of these words holds a secret.
 const SECRET_WORDS: [&str; 7] = ["key", "token", "secret", "password", "authorization", "bearer", "credentials"];
 /// The keys under which commands and addresses are, in which a secret may have no label.
-const FREE_TEXT_KEYS: [&str; 9] =
-    ["api_key", "aws_auth_refresh", "base_url", "env", "extra_body", "hooks", "lsp", "mcp", "metrics_endpoint"];
+const FREE_TEXT_KEYS: [&str; 10] = [
+    "custom_tools",
+    "api_key",
+    "aws_auth_refresh",
+    "base_url",
+    "env",
+    "extra_body",
+    "hooks",
+    "lsp",
+    "mcp",
+    "metrics_endpoint",
+];
 const MIN_API_KEY_BYTES: usize = 12;
 /// A script's shorter words are never masked.
 const MIN_MASKED_TOKEN_BYTES: usize = 16;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crush_domain::failure::Failure;
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::secret::Secret;
+use crush_domain::settings::import::Import;
 use crush_domain::settings::preferences::Preference;
 use crush_domain::tool::integration::DOCKER;
 use crush_ports::login::Token;
@@ -12,6 +13,7 @@ use crush_ports::protocol::Reasoning;
 use serde_json::{Value, json};
 
 use crate::dirs::Dirs;
+use crate::json::merge_entry;
 use crate::json::{Object, section};
 use crate::{expand, file};
 
@@ -94,6 +96,11 @@ impl StateFile {
             Preference::Theme(name) => self.set(&["options", "tui"], "theme", json!(name)),
             Preference::Notifications(style) => self.set(&["options"], "notifications", json!(style)),
         }
+    }
+
+    /// Adds to the agents whose set-up is imported.
+    pub(crate) fn save_imports(&self, imports: &[Import]) -> Result<(), Failure> {
+        self.edit(&["options"], |options| merge_entry(options, "imports".into(), json!(imports)))
     }
 
     /// Saves a provider's key, which replaces any sign-in. It is escaped, because it is expanded when it is read.

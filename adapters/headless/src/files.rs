@@ -66,7 +66,7 @@ fn read_prompt_overrides(flags: &FileFlags<'_>) -> Result<PromptOverrides, Failu
         Some(path) => Some(read_prompt(&flags.folder.join(path))?),
         None => flags.system_prompt.map(str::to_owned),
     };
-    Ok(PromptOverrides { replacement, additions })
+    Ok(PromptOverrides { replacement, additions, ..PromptOverrides::default() })
 }
 
 fn read_prompt(path: &Path) -> Result<String, Failure> {

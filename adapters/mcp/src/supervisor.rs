@@ -99,7 +99,7 @@ impl Supervisor {
         tokio::select! {
             () = connection.wait_until_closed() => McpError::connection_closed(),
             never = self.keep_listing_current(&peer) => match never {},
-            never = subscription::follow_changes(&peer, &self.handler) => match never {},
+            never = subscription::follow_changes(&peer, &self.handler), if self.config.settings.follows_changes => match never {},
         }
     }
 

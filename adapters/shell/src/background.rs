@@ -6,12 +6,10 @@
 use std::collections::BTreeMap;
 
 use crush_domain::session::SessionId;
-use crush_ports::tool::ToolError;
+use crush_ports::tool::{ToolContext, ToolError};
 use parking_lot::Mutex;
 
 use crate::job::Job;
-
-const MAX_JOBS: usize = 50;
 
 #[derive(Default)]
 pub(crate) struct BackgroundJobs {
@@ -36,15 +34,17 @@ pub(crate) struct ListedJob {
 }
 
 impl BackgroundJobs {
-    /// Adds a job of `session` and returns its id. If the table is full, a job that has ended makes room.
-    pub(crate) fn add(&self, job: Job, session: &SessionId, is_slow: bool) -> Result<String, ToolError> {
+    /// Adds a job of the context's session and returns its id. If the table is full, a job that has ended makes room.
+    pub(crate) fn add(&self, job: Job, context: &ToolContext, is_slow: bool) -> Result<String, ToolError> {
+        let session = &context.session;
+        let max_jobs = context.settings.max_background_jobs;
         let mut state = self.state.lock();
-        if state.jobs.len() >= MAX_JOBS {
+        if state.jobs.len() >= max_jobs {
             let ended = state.jobs.iter().filter(|(_, listed)| listed.job.exit_code().is_some());
             // The oldest goes first, but one whose end is still to be reported goes last.
             let Some((&oldest, _)) = ended.min_by_key(|(_, listed)| listed.awaited_by.is_some()) else {
                 let message =
-                    format!("Stopped, because {MAX_JOBS} background jobs are running. End one with job_kill.");
+                    format!("Stopped, because {max_jobs} background jobs are running. End one with job_kill.");
                 return Err(message.into());
             };
             state.jobs.remove(&oldest);

@@ -55,6 +55,10 @@ impl Arguments {
         self.run_in_background == Some(true)
     }
 
+    fn expects_slow_program(&self) -> bool {
+        self.auto_background_after.is_some_and(|seconds| seconds > 0)
+    }
+
     fn dir(&self, context: &ToolContext) -> Result<PathBuf, ToolError> {
         let named = context.settings.cwd.join(self.working_dir.as_deref().unwrap_or_default());
         match crush_files::resolve(&named) {
@@ -108,6 +112,7 @@ impl Bash {
             text: arguments.command.clone(),
             description: arguments.description.clone().unwrap_or_default(),
             timeout: arguments.timeout(),
+            expects_slow_program: arguments.expects_slow_program(),
         };
         PlannedInput::new(input, job, self.background.clone(), self.waits.clone(), context)
     }
@@ -138,6 +143,7 @@ impl Tool for Bash {
         let dir = arguments.dir(context)?;
         let timeout = arguments.timeout();
         let wants_background = arguments.wants_background();
+        let expects_slow_program = arguments.expects_slow_program();
         let Arguments { description, command, tty, outside_sandbox, .. } = arguments;
 
         let available =
@@ -163,6 +169,7 @@ impl Tool for Bash {
             has_hidden_guarded_files: false,
             timeout,
             wants_background,
+            expects_slow_program,
         }))
     }
 
@@ -195,6 +202,7 @@ struct PlannedCommand {
     timeout: Duration,
     /// Whether the model asked for a background job, such as a server.
     wants_background: bool,
+    expects_slow_program: bool,
 }
 
 impl PlannedCommand {
@@ -235,7 +243,8 @@ impl Invocation for PlannedCommand {
         self.hide_guarded_files(context).await;
         let missing_paths = MissingPaths::find(self.spec.sandbox.as_ref());
         let job = self.runner.start(self.spec, context)?;
-        let until = if job.spec.has_terminal { Until::Quiet { after_bytes: 0 } } else { Until::Exit };
+        let quiet = Until::Quiet { after_bytes: 0, expects_slow_program: self.expects_slow_program };
+        let until = if job.spec.has_terminal { quiet } else { Until::Exit };
         let end = self.waits.wait(&job, until, self.timeout, context).await;
         if end == WaitEnd::Cancelled {
             job.kill().await;
@@ -264,7 +273,7 @@ async fn move_to_background(
     background: &BackgroundJobs,
     context: &ToolContext,
 ) -> Result<String, ToolError> {
-    let added = background.add(job.clone(), &context.session, is_slow);
+    let added = background.add(job.clone(), context, is_slow);
     if added.is_err() {
         job.kill().await;
     }

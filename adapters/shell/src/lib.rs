@@ -4,6 +4,7 @@
 
 mod background;
 mod bash;
+mod custom_tool;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
 mod hooks;

@@ -24,6 +24,10 @@ impl JobRunner {
         Self { shell, closing: CancellationToken::new(), watchers: Mutex::default() }
     }
 
+    pub(crate) fn shell(&self) -> &Shell {
+        &self.shell
+    }
+
     pub(crate) fn start(&self, spec: JobSpec, context: &ToolContext) -> Result<Job, ToolError> {
         let output = OutputLog::new(spec.has_terminal, context);
         let mut env = context.settings.env.clone();

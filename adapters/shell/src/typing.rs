@@ -34,6 +34,7 @@ pub(crate) struct Input {
     pub description: String,
     /// How long the call waits for the program to go quiet.
     pub timeout: Duration,
+    pub expects_slow_program: bool,
 }
 
 /// Input that has been analysed, and which waits for permission to be typed.
@@ -80,8 +81,8 @@ impl PlannedInput {
 }
 
 fn check_running(job: &Job, id: &str) -> Result<(), ToolError> {
-    if job.exit_code().is_some() {
-        return Err(format!("Nothing was typed: job {id} has ended. Start it again.").into());
+    if let Some(code) = job.exit_code() {
+        return Err(format!("Nothing was typed: job {id} has ended with exit code {code}. Start it again.").into());
     }
     Ok(())
 }
@@ -156,7 +157,13 @@ impl Invocation for PlannedInput {
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let Self {
-            input: Input { id, text, description, timeout }, job, terminal, background, waits, unfinished, ..
+            input: Input { id, text, description, timeout, expects_slow_program },
+            job,
+            terminal,
+            background,
+            waits,
+            unfinished,
+            ..
         } = *self;
         check_running(&job, &id)?;
         let mut report = CallReport::begin(description);
@@ -166,7 +173,7 @@ impl Invocation for PlannedInput {
         if let Err(error) = terminal.type_text(&text).await {
             return Err(format!("Not all of it was typed: {error}. Look at the job with job_output.").into());
         }
-        let end = waits.wait(&job, Until::Quiet { after_bytes }, timeout, context).await;
+        let end = waits.wait(&job, Until::Quiet { after_bytes, expects_slow_program }, timeout, context).await;
         report.notes.extend(missing_paths.rename_created());
         if matches!(end, WaitEnd::Cancelled | WaitEnd::MovedToBackground) {
             report.notes.push("The user ended the wait, so go on without it.".into());

@@ -9,15 +9,17 @@ use crush_domain::permission::sandbox::SandboxStatus;
 use crush_domain::session::SessionId;
 use crush_domain::session::message::ShellCommand;
 use crush_domain::settings::Settings;
+use crush_domain::tool::custom::CustomTool;
 use crush_domain::tool::long_output::{MAX_WHOLE_BYTES, Room};
 use crush_domain::turn::ended_job::EndedJob;
 use crush_ports::jobs::Jobs;
 use crush_ports::protocol::JobView;
-use crush_ports::tool::ToolContext;
+use crush_ports::tool::{Tool, ToolContext};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
 use crate::background::{BackgroundJobs, ListedJob};
+use crate::custom_tool::CommandTool;
 use crate::inspection;
 use crate::job::{Job, JobSpec};
 use crate::output::OutputFiles;
@@ -160,6 +162,10 @@ impl Jobs for UserJobs {
             ended.push(ended_job(listed, finished.exit_code, finished.output));
         }
         ended
+    }
+
+    fn custom_tool(&self, tool: &CustomTool) -> Arc<dyn Tool> {
+        Arc::new(CommandTool { tool: tool.clone(), shell: self.runner.shell().clone() })
     }
 
     fn sandbox(&self, settings: &Settings) -> SandboxStatus {

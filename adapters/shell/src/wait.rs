@@ -15,8 +15,8 @@ use crate::job::Job;
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const PROGRESS_BYTES: usize = 4000;
 /// A program that has stopped inside a line is probably at a prompt, so a short silence is enough.
-const QUIET_AT_PROMPT: Duration = Duration::from_millis(300);
-const QUIET_ELSEWHERE: Duration = Duration::from_secs(2);
+const SHORT_SILENCE: Duration = Duration::from_millis(300);
+const LONG_SILENCE: Duration = Duration::from_secs(2);
 
 /// What ends a wait, besides the end of the command.
 pub(crate) enum Until {
@@ -26,6 +26,8 @@ pub(crate) enum Until {
     /// The program seems to wait for input. A prompt counts only if it came after this many bytes of output.
     Quiet {
         after_bytes: u64,
+        /// The call said how long to wait, so silence ends the wait only at what looks like a prompt.
+        expects_slow_program: bool,
     },
 }
 
@@ -122,9 +124,14 @@ async fn watch(job: &Job, until: Until, progress: &Progress) -> WaitEnd {
                 return WaitEnd::Matched;
             }
         }
-        if let Until::Quiet { after_bytes } = until {
+        if let Until::Quiet { after_bytes, expects_slow_program } = until {
             let is_at_prompt = seen_bytes > after_bytes && output.ends_inside_line();
-            if silence >= if is_at_prompt { QUIET_AT_PROMPT } else { QUIET_ELSEWHERE } {
+            let enough_silence = match (is_at_prompt, expects_slow_program) {
+                (true, false) => SHORT_SILENCE,
+                (true, true) | (false, false) => LONG_SILENCE,
+                (false, true) => Duration::MAX,
+            };
+            if silence >= enough_silence {
                 return WaitEnd::Quiet;
             }
         }

@@ -31,4 +31,4 @@ pub use self::projects::{KnownProject, known_projects, register_project};
 #[cfg(any(test, fuzzing))]
 pub use self::recall::transcripts::fuzz::transcripts as fuzz;
 pub use self::recall::{RecallIndex, SourceRegistry, update_recall_opt_out};
-pub use self::sqlite::{DATABASE_FILE, ScannedRow, SqliteStore, database_file, has_database, scan};
+pub use self::sqlite::{DATABASE_FILE, ScannedRow, SqliteStore, database_file, has_database, scan, switched_off};

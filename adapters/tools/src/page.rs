@@ -131,7 +131,7 @@ impl Page {
             let _ = write!(text, "\nLines {}–{} of {total}.", self.offset + 1, self.lines_passed);
         }
         if self.has_more {
-            let _ = write!(text, " Continue with offset {}.", self.lines_passed);
+            let _ = write!(text, " Continue with view at offset {}.", self.lines_passed);
         }
         text
     }

@@ -196,8 +196,14 @@ impl ClientContext {
         if overrides.replacement.is_some() {
             settings.prompt_overrides.replacement.clone_from(&overrides.replacement);
         }
+        settings.prompt_overrides.files.extend(overrides.files.clone());
         settings.prompt_overrides.additions.extend_from_slice(&overrides.additions);
         settings
+    }
+
+    /// The level of reasoning that the client asks of its main agent.
+    pub(crate) fn reasoning_effort(&self) -> Option<&str> {
+        self.options.overrides.reasoning_effort.as_deref()
     }
 
     /// The credentials among the client's own variables, which the workspace does not know.

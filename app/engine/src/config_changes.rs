@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crush_domain::failure::Failure;
+use crush_domain::settings::import::Import;
 use crush_domain::settings::preferences::Preference;
 use crush_ports::config::{Edit, Scope, SettingsStore, TrustStore};
 use crush_ports::mcp::McpServers;
@@ -48,6 +49,19 @@ impl ConfigChanges {
     pub(crate) async fn set_docker_mcp(&self, enabled: bool) -> Result<(), Failure> {
         self.settings.set_docker_mcp(enabled).await?;
         self.apply_new_settings();
+        Ok(())
+    }
+
+    pub(crate) fn import_offer(&self) -> Vec<Import> {
+        self.settings.import_offer()
+    }
+
+    pub(crate) async fn answer_import_offer(&self, offered: Vec<Import>, accepted: Vec<Import>) -> Result<(), Failure> {
+        let has_accepted = !accepted.is_empty();
+        self.settings.answer_import_offer(offered, accepted).await?;
+        if has_accepted {
+            self.apply_new_settings();
+        }
         Ok(())
     }
 

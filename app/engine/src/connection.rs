@@ -109,6 +109,7 @@ impl Connection for LocalConnection {
             Command::SetReasoning { model, reasoning } => {
                 self.handlers.model_switcher.set_reasoning(model, reasoning).await?
             }
+            Command::AnswerImportOffer { offered, accepted } => config.answer_import_offer(offered, accepted).await?,
             Command::SetPreference { preference } => config.set_preference(preference).await?,
             Command::SetDockerMcp { enabled } => config.set_docker_mcp(enabled).await?,
             Command::Trust => config.trust_project().await?,
@@ -169,6 +170,7 @@ impl Connection for LocalConnection {
             }
             Query::Commands => Answer::Commands(commands.list()),
             Query::Invoke { invocation } => Answer::Invoke(commands.expand(&invocation, self.client.behavior()).await?),
+            Query::ImportOffer => Answer::ImportOffer(self.handlers.config.import_offer()),
             Query::InitializationOffer => Answer::InitializationOffer(commands.initialization_offer().await),
             Query::InitializationPrompt => Answer::InitializationPrompt(commands.initialization_prompt()),
         })

@@ -6,6 +6,7 @@ use crush_domain::context::init;
 use crush_domain::extension::command::{self, Invocation, Listed};
 use crush_domain::extension::skill::{Content, Skill};
 use crush_domain::failure::Failure;
+use crush_domain::prompt_files::PromptName;
 use crush_domain::session::message::{Attachment, AttachmentContent};
 use crush_ports::config::SettingsStore;
 use crush_ports::extensions::Extensions;
@@ -106,7 +107,12 @@ impl CustomCommands {
     }
 
     pub(crate) fn initialization_prompt(&self) -> Prompt {
-        init::prompt(&self.settings.settings().initialize_as).as_str().into()
+        let settings = self.settings.settings();
+        let text = match settings.prompt_overrides.file(PromptName::Initialize) {
+            Some(template) => settings.for_prompt_files().render(template),
+            None => init::prompt(&settings.initialize_as),
+        };
+        text.as_str().into()
     }
 
     pub(crate) fn end_initialization_offers(&self) -> Result<(), Failure> {

@@ -16,6 +16,7 @@ use crush_domain::session::model_choice::ModelChoice;
 use crush_domain::session::request::RequestRecord;
 use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_domain::settings::Settings;
+use crush_domain::settings::import::Import;
 use crush_domain::settings::preferences::Preference;
 use crush_ports::clock::Clock;
 use crush_ports::config::{CredentialStore, Edit, ModelCatalog, Scope, SettingsStore, TrustStore};
@@ -41,6 +42,8 @@ mockall::mock! {
     impl SettingsStore for Settings {
         fn settings(&self) -> Arc<Settings>;
         fn warnings(&self) -> Vec<String>;
+        fn import_offer(&self) -> Vec<Import>;
+        async fn answer_import_offer(&self, offered: Vec<Import>, accepted: Vec<Import>) -> Result<(), Failure>;
         async fn remember_model(&self, slot: Slot, model: &ModelRef) -> Result<(), Failure>;
         fn session_model(&self, session: &SessionId) -> Option<ModelChoice>;
         async fn remember_session_model(&self, session: &SessionId, choice: ModelChoice) -> Result<(), Failure>;

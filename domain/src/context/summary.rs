@@ -6,16 +6,18 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
+use super::system_prompt::PromptOverrides;
 use crate::context::history;
 use crate::model::window::Window;
 use crate::model::{GenerationParams, Model};
 use crate::permission::REFUSED_WITH_MESSAGE;
+use crate::prompt_files::PromptName;
 use crate::session::message::{Message, Part, Role};
 use crate::session::{Todo, TodoStatus};
 use crate::text::clip_middle;
 
 /// The system prompt of a summary request that has no focus.
-pub const INSTRUCTIONS: &str = "\
+const INSTRUCTIONS: &str = "\
 You are handing a coding session over to a colleague who will see nothing but your notes. \
 From the transcript, write those notes: what the user wants, with their constraints in their own words; \
 what has been done, naming files and commands; what was learned, including approaches that failed; \
@@ -58,10 +60,11 @@ impl Budget {
 }
 
 /// The system prompt of a summary request. `focus` is what the user wants the notes to dwell on, and may be empty.
-pub fn instructions(focus: &str) -> String {
+pub fn instructions(overrides: &PromptOverrides, focus: &str) -> String {
+    let instructions = overrides.file(PromptName::Summary).unwrap_or(INSTRUCTIONS);
     match focus.trim() {
-        "" => INSTRUCTIONS.to_owned(),
-        focus => format!("{INSTRUCTIONS}\n\nThe user wants the notes to dwell on this: {focus}"),
+        "" => instructions.to_owned(),
+        focus => format!("{instructions}\n\nThe user wants the notes to dwell on this: {focus}"),
     }
 }
 

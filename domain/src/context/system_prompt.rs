@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::extension::skill::Skills;
 use crate::model::window::Window;
+use crate::prompt_files::{PromptFiles, PromptName};
 use crate::session::sent::Section;
 use crate::text;
 
@@ -39,12 +40,22 @@ pub struct PromptOverrides {
     pub replacement: Option<String>,
     /// Paragraphs that are added at the end of the prompt.
     pub additions: Vec<String>,
+    /// The texts that replace whole prompts. `replacement` outranks the one for the main agent.
+    pub files: PromptFiles,
 }
 
 impl PromptOverrides {
     /// The section that the main agent's prompt starts with.
     pub fn base(&self) -> Section {
         general_instructions(self.replacement.as_deref().unwrap_or(BASE_INSTRUCTIONS).trim_end())
+    }
+
+    /// The text of the file that replaces this prompt, if there is one.
+    pub fn file(&self, name: PromptName) -> Option<&str> {
+        if name == PromptName::Coder && self.replacement.is_some() {
+            return None;
+        }
+        self.files.get(&name).map(String::as_str)
     }
 
     /// The section that follows all other instructions.

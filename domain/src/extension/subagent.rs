@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::extension::agent_definition::AgentDefinition;
 use crate::model::Slot;
 use crate::permission::Rule;
+use crate::prompt_files::PromptName;
 use crate::session::message::{Message, ToolCall};
 use crate::text;
 use crate::tool::builtin::{self, Subagent};
@@ -33,6 +34,8 @@ pub struct SubagentSpec {
     pub slot: Slot,
     /// Whether it is given the project's instructions and skills, as its parent is.
     pub knows_project: bool,
+    /// The prompt file that can replace its whole system prompt.
+    pub prompt_name: Option<PromptName>,
     /// The definition, if the user wrote this sub-agent.
     pub definition: Option<AgentDefinition>,
     /// What the user has allowed by approving the call that started the sub-agent.
@@ -44,7 +47,7 @@ impl SubagentSpec {
     pub fn exploring() -> Self {
         let task = "You answer another agent's question about the project in the workspace. Search and read until \
             you are sure, making independent calls together. Cite code as path:line.";
-        Self::built_in(task, Subagent::Explorer)
+        Self { prompt_name: Some(PromptName::Task), ..Self::built_in(task, Subagent::Explorer) }
     }
 
     /// Returns the built-in sub-agent for any task.
@@ -85,6 +88,7 @@ impl SubagentSpec {
             withheld: Vec::new(),
             slot: Slot::Large,
             knows_project: false,
+            prompt_name: None,
             definition: None,
             grants: Vec::new(),
         }
@@ -108,6 +112,7 @@ impl SubagentSpec {
             withheld: withheld.map(|tool| tool.name.to_owned()).collect(),
             slot: Slot::Large,
             knows_project: true,
+            prompt_name: None,
             definition: None,
             grants: Vec::new(),
         }

@@ -17,6 +17,7 @@ use serde_json::{Map, Value};
 use self::cost::PriceTier;
 use self::provider::Api;
 use self::window::Window;
+use crate::failure::Failure;
 
 /// A conversation is not kept below a tier that starts earlier than this. It would have to be summarised every few
 /// steps, which costs more than the tier does.
@@ -86,6 +87,18 @@ pub struct Model {
 }
 
 impl Model {
+    /// Fails if the model has no such level of reasoning.
+    pub fn check_reasoning_level(&self, level: &str) -> Result<(), Failure> {
+        if self.reasoning_levels.iter().any(|known| known == level) {
+            return Ok(());
+        }
+        let hint = match &self.reasoning_levels[..] {
+            [] => "leave out --reasoning-effort".to_owned(),
+            levels => format!("choose one of {}", levels.join(", ")),
+        };
+        Err(Failure::new(format!("{} has no reasoning level {level:?}", self.id)).hint(hint))
+    }
+
     /// The room that a conversation with this model may take. Unless the user allows more, it ends where a dearer tier
     /// begins. A request that cannot be made smaller may still use all of [`Self::capacity`].
     pub fn window(&self) -> Window {

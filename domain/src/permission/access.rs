@@ -30,6 +30,12 @@ pub enum Access {
     /// The call goes to an MCP server. It holds the name that rules know the tool by, since the model may know only an
     /// alias.
     Mcp(String),
+    /// The call runs a custom tool's command. `action` is empty if the tool has none, and a tool that is preapproved
+    /// needs no allow rule.
+    Custom {
+        action: String,
+        is_preapproved: bool,
+    },
     /// The call reads other projects' sessions.
     Recall,
     /// The call has all of these effects.

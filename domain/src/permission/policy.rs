@@ -262,6 +262,11 @@ impl Policy<'_> {
             }
             Access::Browse => Some(MissingPermission::with_rule("searches and reads the web", tool)),
             Access::Recall => Some(MissingPermission::with_rule("reads other projects' sessions", tool)),
+            Access::Custom { action, is_preapproved } if *is_preapproved || self.allows_tool(tool, action) => None,
+            Access::Custom { action, .. } => {
+                let rule = if action.is_empty() { tool.to_owned() } else { format!("{tool}:{action}") };
+                Some(MissingPermission::with_rule("runs a custom tool", &rule))
+            }
             Access::Mcp(name) if self.allows_tool(name, action) => None,
             Access::Mcp(_) => Some(MissingPermission::with_rule("uses an MCP server", tool)),
         };
@@ -396,7 +401,7 @@ fn only_reads(call: Call<'_>) -> bool {
     match call.access {
         Access::All(parts) => parts.iter().all(|access| only_reads(Call { access, ..call })),
         Access::Run(line) => line.only_reads() && line.confinement != Confinement::Outside,
-        Access::Write(_) => false,
+        Access::Write(_) | Access::Custom { .. } => false,
         // An MCP server's claim that its tool only reads is not trusted.
         Access::Mcp(_) => !call.tool.starts_with(crate::tool::builtin::MCP_PREFIX),
         Access::None => call.tool != "job_kill",

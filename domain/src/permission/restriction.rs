@@ -45,6 +45,7 @@ impl RuleTarget<'_> {
         let is_met = match part {
             Access::None | Access::Browse | Access::Recall => false,
             Access::All(parts) => parts.iter().any(|part| self.match_part(part, rule, purpose) != Match::No),
+            Access::Custom { action, .. } => rule.restricts_tool(self.call.tool, action),
             Access::Mcp(name) => rule.restricts_tool(name, self.call.action),
             Access::Fetch(host) => rule.host_pattern(self.call.tool).is_some_and(|pattern| pattern.denies(host)),
             Access::Read(place) => self.covers(rule, PathUse::Read, place),

@@ -111,7 +111,7 @@ impl Rule {
         let mut rule = Self { text: text.to_owned(), name: name.to_owned(), tool, scope: Scope::Every, argument: None };
         if let Some(action) = rest.strip_prefix(':') {
             let action = action.trim().to_lowercase();
-            if action.is_empty() || !action.chars().all(|c| c.is_ascii_alphabetic() || c == '_') {
+            if action.is_empty() || !action.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) {
                 return Err("a colon must be followed by an action, such as read or write".into());
             }
             rule.scope = Scope::Action(action);

@@ -27,10 +27,12 @@ use crate::model::selection::ModelSettings;
 use crate::permission::sandbox::SandboxPolicy;
 use crate::permission::{PermissionSettings, ProtectedPaths, Rules};
 use crate::project::checkpoint::Retention;
+use crate::prompt_files::PromptData;
 use crate::recall::Source;
 use crate::secret::Secret;
 use crate::settings::import::Import;
 use crate::settings::preferences::Preferences;
+use crate::tool::custom::CustomTool;
 use crate::tool::integration::Integrations;
 
 /// The default is long, because a local model may think for minutes before its first word.
@@ -80,6 +82,11 @@ pub struct Settings {
     pub auto_summarize: bool,
     /// How long a provider may stay silent before the request is tried again.
     pub idle_timeout: Duration,
+    /// The same once the provider has begun to answer, if it differs.
+    pub midstream_timeout: Option<Duration>,
+    pub max_background_jobs: usize,
+    /// The commands that the config offers to the model as tools, sorted by name.
+    pub custom_tools: Vec<CustomTool>,
     /// How long providers are asked to keep a prompt in their cache.
     pub cache_ttl: CacheTtl,
     pub search: SearchLimits,
@@ -100,7 +107,26 @@ pub struct Settings {
     pub prompt_overrides: PromptOverrides,
 }
 
+/// The names of what the user has turned off in Crush 1.0's interface, which keeps that in the project's database.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct SwitchedOff {
+    pub servers: Vec<String>,
+    pub skills: Vec<String>,
+}
+
 impl Settings {
+    /// What the templates of prompt files can refer to, as far as the settings tell.
+    pub fn for_prompt_files(&self) -> PromptData {
+        PromptData {
+            skills: self.skills.catalogue(usize::MAX),
+            working_dir: self.cwd.to_string_lossy().into_owned(),
+            is_git_repo: self.git_root.is_some(),
+            language_servers: self.integrations.lsp.keys().cloned().collect(),
+            initialize_as: self.initialize_as.clone(),
+            ..PromptData::default()
+        }
+    }
+
     /// The part of the settings that permission verdicts depend on.
     pub fn for_permissions(&self) -> PermissionSettings<'_> {
         PermissionSettings {
@@ -167,6 +193,9 @@ impl Settings {
             run_approves_all: false,
             auto_summarize: true,
             idle_timeout: DEFAULT_IDLE_TIMEOUT,
+            midstream_timeout: None,
+            max_background_jobs: 50,
+            custom_tools: Vec::new(),
             cache_ttl: CacheTtl::default(),
             search: SearchLimits::default(),
             storage: Storage::Sqlite,

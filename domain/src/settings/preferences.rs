@@ -17,6 +17,9 @@ pub struct Preferences {
     pub notifications: Notifications,
     /// Whether to show the terminal's own progress bar while a turn runs.
     pub progress: bool,
+    /// Whether the interface takes the mouse. Without that, the terminal selects and scrolls.
+    pub mouse: bool,
+    pub exit_banner: ExitBanner,
     /// The name of a built-in theme or of one of `themes`. If it is empty or `auto`, the theme follows the terminal's
     /// background.
     pub theme: String,
@@ -35,11 +38,24 @@ impl Default for Preferences {
             scrollbar: Scrollbar::Default,
             notifications: Notifications::Auto,
             progress: true,
+            mouse: true,
+            exit_banner: ExitBanner::Default,
             theme: String::new(),
             themes: BTreeMap::new(),
             keys: BTreeMap::new(),
         }
     }
+}
+
+/// What is printed when the interface closes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ExitBanner {
+    /// The session's title, and the command that continues it.
+    Default,
+    /// Only that command.
+    Compact,
+    None,
 }
 
 /// Whether a diff is shown in one column or in two.

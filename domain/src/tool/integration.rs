@@ -64,6 +64,8 @@ pub enum Transport {
 pub struct McpServer {
     pub transport: Transport,
     pub disabled: bool,
+    /// Whether the server is asked to announce the changes of its lists.
+    pub follows_changes: bool,
     /// If this list is not empty, only the tools in it are offered.
     pub enabled_tools: Vec<String>,
     pub disabled_tools: Vec<String>,

@@ -32,6 +32,8 @@ pub struct Overrides {
     /// The client's changes to the system prompt. Its replacement outranks the workspace's, and its additions come
     /// last.
     pub prompt_overrides: PromptOverrides,
+    /// The level of reasoning for the main agent of the client's turns.
+    pub reasoning_effort: Option<String>,
 }
 
 impl From<ClientKind> for ClientOptions {

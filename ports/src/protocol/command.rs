@@ -6,6 +6,7 @@ use crush_domain::project::undo::{self, UndoRequest};
 use crush_domain::session::SessionId;
 use crush_domain::session::message::{Attachment, Message, MessageId, Part};
 use crush_domain::session::question::Response;
+use crush_domain::settings::import::Import;
 use crush_domain::settings::preferences::Preference;
 use serde::{Deserialize, Serialize};
 
@@ -67,6 +68,8 @@ pub enum Command {
     SetMode { mode: Mode },
     /// Sets and saves how hard a model reasons.
     SetReasoning { model: ModelRef, reasoning: Reasoning },
+    /// Records that the user has been offered to import these agents' set-ups, and imports the accepted ones.
+    AnswerImportOffer { offered: Vec<Import>, accepted: Vec<Import> },
     /// Sets and saves a preference of the user interface.
     SetPreference { preference: Preference },
     /// Saves a provider's key, which makes it usable. With `check`, a key that the provider rejects is not saved.

@@ -75,6 +75,8 @@ queries! {
     Invoke: fn invoke(invocation: Invocation) -> Expansion;
     /// The file that initialising the project would write, if the user should be offered that.
     InitializationOffer: fn initialization_offer() -> Option<String>;
+    /// The agents whose set-up the user should be offered to import.
+    ImportOffer: fn import_offer() -> Vec<crush_domain::settings::import::Import>;
     /// The prompt that initialises the project.
     InitializationPrompt: fn initialization_prompt() -> Prompt;
     /// What [`Command::Rewind`](super::Command::Rewind) would do.

@@ -12,6 +12,8 @@ pub trait Host: Send + Sync {
     fn read(&self, path: &Path) -> Result<String, String>;
     /// Runs one of the host's builtins, whose name is the first word, and returns what it prints.
     fn call(&self, at: &Location, words: &[String]) -> String;
+    /// Takes note of a variable that the script has exported, or whose exported value it has changed.
+    fn export(&self, at: &Location, name: &str, value: &str);
     /// Ends the process because of an error in the script.
     fn fail(&self, at: &Location, cause: &str) -> !;
 }

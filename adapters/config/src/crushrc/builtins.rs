@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::change::{Action, Change, to_layer};
 use super::expansions::WrittenExpansions;
+use super::mistakes::{self, Fallback};
 use super::table::{self, Flag, Form};
 use super::words::{self, Words};
 use crate::hooks;
@@ -20,7 +21,17 @@ pub(super) struct Effect {
     pub changes: Vec<Change>,
     /// What the builtin writes to its stdout.
     pub printed: String,
-    pub warning: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+impl Effect {
+    /// Goes on without a setting that has a mistake. Without a fallback, the mistake stops loading.
+    fn do_without(&mut self, cause: String, fallback: Option<Fallback>) -> Result<(), String> {
+        let Some(Fallback { changes, outcome }) = fallback else { return Err(cause) };
+        self.changes.extend(changes);
+        self.warnings.push(format!("{cause} ({outcome})"));
+        Ok(())
+    }
 }
 
 impl From<Vec<Change>> for Effect {
@@ -46,10 +57,23 @@ impl Builtins {
         self.expansions.add_script(text);
     }
 
+    /// Returns the change that gives Crush a variable which the script has exported.
+    pub(super) fn export(name: &str, value: &str) -> Change {
+        Change::new(&["env", name], "", Action::Set(crate::expand::escape(value).into()))
+    }
+
     /// Runs one call, whose first word is the name of the builtin.
     pub(super) fn call(&mut self, words: &[String]) -> Result<Effect, String> {
         let Some((builtin, arguments)) = words.split_first() else { return Ok(Effect::default()) };
-        let effect = self.parse(builtin, &mut Words::new(arguments)).map_err(|cause| format!("{builtin}: {cause}"))?;
+        let mut effect = Effect::default();
+        let parsed = match self.parse(builtin, &mut Words::new(arguments)) {
+            Ok(parsed) => Ok(parsed),
+            Err(cause) => effect.do_without(cause, fallback_for_call(builtin, arguments)).map(|()| effect),
+        };
+        let mut effect = parsed.map_err(|cause| format!("{builtin}: {cause}"))?;
+        for warning in &mut effect.warnings {
+            *warning = format!("{builtin}: {warning}");
+        }
         for change in &effect.changes {
             change.apply(&mut self.config);
         }
@@ -62,6 +86,8 @@ impl Builtins {
             "mcp" => self.named_entry("mcp", table::MCP, words)?,
             "lsp" => self.named_entry("lsp", table::LSP, words)?,
             "model" => self.model(words)?,
+            "tool" => self.tool(words)?,
+            "router" => router(words)?,
             "hook" => self.hook(words)?,
             "permissions" => permissions(words)?,
             _ => self.option(words)?,
@@ -78,9 +104,78 @@ impl Builtins {
             expect_no_more(words)?;
             return Ok(vec![Change::new(&base, "", Action::Remove)].into());
         }
-        let mut changes = vec![Change::new(&base, "", Action::Ensure)];
-        changes.extend(self.flags(&base, flags, words)?);
-        Ok(changes.into())
+        self.entry(&base, flags, words)
+    }
+
+    /// Parses the flags of an entry that is added or updated.
+    fn entry(&self, base: &[&str], flags: &[Flag], words: &mut Words<'_>) -> Result<Effect, String> {
+        let mut effect = Effect::from(vec![Change::new(base, "", Action::Ensure)]);
+        self.lenient_flags(base, flags, words, &mut effect)?;
+        Ok(effect)
+    }
+
+    /// Parses `tool add NAME FLAGS`, `tool action TOOL NAME FLAGS` or `tool remove NAME`.
+    fn tool(&self, words: &mut Words<'_>) -> Result<Effect, String> {
+        if words.peek() != Some("action") {
+            return self.named_entry("custom_tools", table::TOOL, words);
+        }
+        words.take();
+        let tool = words.take_positional("action", "a tool's name")?;
+        let action = words.take_positional("action", "its own name after the tool's")?;
+        self.entry(&["custom_tools", tool, "actions", action], table::ACTION, words)
+    }
+
+    /// Parses the remaining flags one by one, so that a mistake in one costs only what that one configures.
+    fn lenient_flags(
+        &self,
+        base: &[&str],
+        flags: &[Flag],
+        words: &mut Words<'_>,
+        effect: &mut Effect,
+    ) -> Result<(), String> {
+        let mut good_words = Vec::new();
+        while let Some(name) = words.peek() {
+            if let Some(change) = not_built_provider_flag(base, name) {
+                words.skip_flag();
+                effect.changes.push(change);
+                continue;
+            }
+            let mut rest = words.clone();
+            let parsed = self
+                .one_flag(base, flags, &mut rest)
+                .and_then(|changes| validate::check(&to_layer(&changes)).map_err(|invalid| invalid.message()));
+            let Err(cause) = parsed else {
+                good_words.extend_from_slice(words.before(&rest));
+                *words = rest;
+                continue;
+            };
+            // A flag that is like none of ours may be one of a newer Crush, and is no reason to turn anything off.
+            let meant = words::nearest_flag(name, flags);
+            let keys = meant.map(|flag| base.iter().copied().chain(flag.key.split('.')).collect::<Vec<_>>());
+            let fallback = match keys {
+                Some(keys) if !base.is_empty() => mistakes::fallback_for(&keys),
+                None if !name.starts_with('-') && !base.is_empty() => {
+                    mistakes::fallback_for(&[base, &["args"]].concat())
+                }
+                _ => Some(mistakes::left_out()),
+            };
+            effect.do_without(cause, fallback)?;
+            words.skip_flag();
+        }
+        // What turns the entry off must come last, whatever its other flags say.
+        let after_ensure = effect.changes.iter().take_while(|change| matches!(change.action, Action::Ensure)).count();
+        effect.changes.splice(after_ensure..after_ensure, self.flags(base, flags, &mut Words::new(&good_words))?);
+        Ok(())
+    }
+
+    /// Parses the next flag with its value.
+    fn one_flag(&self, base: &[&str], flags: &[Flag], words: &mut Words<'_>) -> Result<Vec<Change>, String> {
+        let flag = next_flag(flags, words, "the name")?;
+        let changes = self.flag_value(base, flag, words)?;
+        match words.peek() {
+            Some(word) if !word.starts_with('-') => Err(unexpected_word_after(flag.name)),
+            _ => Ok(changes),
+        }
     }
 
     /// Parses `model VERB PROVIDER/MODEL [FLAGS]`. `model large` and `model small` alone print the present choice.
@@ -98,25 +193,27 @@ impl Builtins {
 
         if is_slot {
             let base = ["models", verb];
-            let mut changes = vec![
+            let mut effect = Effect::from(vec![
                 Change::new(&base, "provider", Action::Set(provider.into())),
                 Change::new(&base, "model", Action::Set(id.into())),
-            ];
-            changes.extend(self.flags(&base, table::SLOT, words)?);
-            return Ok(changes.into());
+            ]);
+            self.lenient_flags(&base, table::SLOT, words, &mut effect)?;
+            return Ok(effect);
         }
 
         // Adding a model replaces any earlier one with its id.
         let base = ["providers", provider];
         let mut changes = vec![Change::new(&base, "models", Action::RemoveItems("id".into(), id.into()))];
+        let mut effect = Effect::default();
         if verb == "add" {
+            self.lenient_flags(&[], table::MODEL, words, &mut effect)?;
             let mut model = Object::from_iter([("id".into(), id.into())]);
-            model.extend(to_layer(&self.flags(&[], table::MODEL, words)?));
+            model.extend(to_layer(&effect.changes));
             changes.push(Change::new(&base, "models", Action::Append(model.into())));
         } else {
             expect_no_more(words)?;
         }
-        Ok(changes.into())
+        Ok(Effect { changes, ..effect })
     }
 
     fn chosen_model_line(&self, slot: &str) -> Option<String> {
@@ -134,7 +231,7 @@ impl Builtins {
         let event = match HookEvent::parse(event_name) {
             Ok(event) => event,
             Err(problem) if is_addition && HookEvent::may_mean_a_guard(event_name) => return Err(problem),
-            Err(problem) => return Ok(Effect { warning: Some(problem), ..Effect::default() }),
+            Err(problem) => return Ok(Effect { warnings: vec![problem], ..Effect::default() }),
         };
         hooks::validate(&hook, event)?;
         let action = if is_addition {
@@ -168,8 +265,8 @@ impl Builtins {
 
         let mut effect = Effect::from(changes);
         if !words.is_empty() {
-            let warning = format!("option {}: surplus words are ignored; quote a value with spaces", option.name);
-            effect.warning = Some(warning);
+            let warning = format!("{}: surplus words are ignored; quote a value with spaces", option.name);
+            effect.warnings.push(warning);
         }
         Ok(effect)
     }
@@ -195,15 +292,8 @@ impl Builtins {
         let mut arguments = Vec::new();
         let mut previous = "the name";
         let mut sets_command = false;
-        while let Some(word) = words.peek() {
-            if !word.starts_with('-') {
-                return Err(unexpected_word_after(previous));
-            }
-            if let Some((name, _)) = word.split_once('=') {
-                let flag = words::find_flag("flag", name, flags)?;
-                return Err(format!("write {} and its value as two words, without =", flag.name));
-            }
-            let flag = words.take_flag("flag", flags)?;
+        while !words.is_empty() {
+            let flag = next_flag(flags, words, previous)?;
             previous = flag.name;
             sets_command |= flag.name == "--command";
             for change in self.flag_value(base, flag, words)? {
@@ -255,7 +345,7 @@ impl Builtins {
                 let members: Object = serde_json::from_str(word).map_err(|_| expects("a JSON object"))?;
                 return Ok(members.into_iter().map(|(name, value)| set_member(base, flag, name, value)).collect());
             }
-            Form::Pair => return Ok(vec![self.pair(base, flag, word, words)?]),
+            Form::Pair | Form::TextPair | Form::PathPair => return Ok(vec![self.pair(base, flag, word, words)?]),
         };
         Ok(vec![Change::new(base, flag.key, action)])
     }
@@ -266,7 +356,16 @@ impl Builtins {
             Some(both) => both,
             None => (first_word, words.take().ok_or_else(|| format!("{} requires a key and value", flag.name))?),
         };
-        Ok(set_member(base, flag, name.trim_end_matches(':').into(), self.expansions.template(value).into()))
+        let value = match flag.form {
+            Form::Pair => self.expansions.template(value),
+            // The script runs in its own folder.
+            Form::PathPair if !value.starts_with('~') => std::path::absolute(value)
+                .map_err(|_| format!("{} requires a path", flag.name))?
+                .to_string_lossy()
+                .into(),
+            _ => value.to_owned(),
+        };
+        Ok(set_member(base, flag, name.trim_end_matches(':').into(), value.into()))
     }
 }
 
@@ -276,11 +375,67 @@ fn permissions(words: &mut Words<'_>) -> Result<Effect, String> {
     if words.is_empty() {
         return Err(format!("{} needs a tool or a rule", list.name));
     }
-    let mut changes = Vec::new();
+    let mut effect = Effect::default();
     while let Some(rule) = words.take() {
-        changes.push(Change::new(&[], list.key, Action::Append(rule.into())));
+        let change = Change::new(&[], list.key, Action::Append(rule.into()));
+        match validate::check(&to_layer([&change])) {
+            Ok(_) => effect.changes.push(change),
+            Err(invalid) => {
+                let keys: Vec<_> = list.key.split('.').collect();
+                effect.do_without(invalid.cause, mistakes::fallback_for(&keys))?;
+            }
+        }
     }
-    Ok(changes.into())
+    Ok(effect)
+}
+
+/// Parses Crush 1.0's `router`. Routers are not built, so this only records that there is one, for the warning.
+fn router(words: &mut Words<'_>) -> Result<Effect, String> {
+    let verb = words.take_one_of("subcommand", &["add", "route", "use", "remove", "rm"])?;
+    let name = words.take_unless_flag().unwrap_or_default();
+    let action = match verb {
+        "add" => Action::Set(true.into()),
+        "remove" | "rm" if words.is_empty() => Action::Remove,
+        _ => return Ok(Effect::default()),
+    };
+    Ok(vec![Change::new(&["routers", name], "", action)].into())
+}
+
+/// Records that a provider has one of Crush 1.0's features that are not built, if `flag` belongs to one.
+fn not_built_provider_flag(base: &[&str], flag: &str) -> Option<Change> {
+    let (_, key) = table::PROVIDER_GROUPS.iter().find(|(start, _)| flag.starts_with(start))?;
+    if base.first() == Some(&"providers") { Some(Change::new(base, key, Action::Set(true.into()))) } else { None }
+}
+
+/// What takes the place of a whole call that has a mistake. It is `None` if the call may be meant as a guard.
+fn fallback_for_call(builtin: &str, arguments: &[String]) -> Option<Fallback> {
+    let first = arguments.first().map_or("", String::as_str);
+    let second = arguments.get(1).map_or("", String::as_str);
+    match (builtin, first) {
+        ("permissions", "allow") | ("hook", "remove" | "rm") => Some(mistakes::left_out()),
+        ("hook", "add") if !HookEvent::may_mean_a_guard(second) => Some(mistakes::left_out()),
+        ("permissions" | "hook", _) | ("model", "large") => None,
+        ("option", "ui") => Some(mistakes::left_out()),
+        ("option", _) => match words::nearest_flag(first, table::OPTION) {
+            Some(option) => mistakes::fallback_for(&option.key.split('.').collect::<Vec<_>>()),
+            None if ["block", "deny", "disallow", "disable", "sandbox"].iter().any(|word| first.contains(word)) => None,
+            None => Some(mistakes::left_out()),
+        },
+        _ => Some(mistakes::left_out()),
+    }
+}
+
+/// Takes the name of the next flag, which comes after `previous`.
+fn next_flag(flags: &[Flag], words: &mut Words<'_>, previous: &str) -> Result<Flag, String> {
+    let word = words.peek().unwrap_or_default();
+    if !word.starts_with('-') {
+        return Err(unexpected_word_after(previous));
+    }
+    if let Some((name, _)) = word.split_once('=') {
+        let flag = words::find_flag("flag", name, flags)?;
+        return Err(format!("write {} and its value as two words, without =", flag.name));
+    }
+    words.take_flag("flag", flags)
 }
 
 /// A change that sets one member of the flag's object. `name` is not split at its dots.

@@ -77,11 +77,15 @@ impl Host for ScriptHost {
             Ok(effect) => effect,
             Err(cause) => self.fail(at, &cause),
         };
-        if let Some(warning) = &effect.warning {
+        for warning in &effect.warnings {
             send(&Report::Warning(format!("{at}: {warning}")));
         }
         send(&Report::Changed { origin: at.to_string(), changes: effect.changes });
         effect.printed
+    }
+
+    fn export(&self, at: &Location, name: &str, value: &str) {
+        send(&Report::Changed { origin: at.file.display().to_string(), changes: vec![Builtins::export(name, value)] });
     }
 
     fn fail(&self, at: &Location, cause: &str) -> ! {

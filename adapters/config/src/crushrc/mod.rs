@@ -8,6 +8,7 @@ mod change;
 mod child;
 mod expansions;
 mod guards;
+mod mistakes;
 mod parent;
 mod protocol;
 mod result;

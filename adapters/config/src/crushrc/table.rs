@@ -2,7 +2,8 @@
 
 use Form::*;
 
-pub(super) const BUILTINS: [&str; 7] = ["provider", "model", "mcp", "lsp", "hook", "permissions", "option"];
+pub(super) const BUILTINS: [&str; 9] =
+    ["provider", "model", "mcp", "lsp", "hook", "permissions", "option", "tool", "router"];
 
 /// How a value is written, and what is done with it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,6 +30,10 @@ pub(super) enum Form {
     Argument,
     /// A name and a template, which set one member of an object.
     Pair,
+    /// A name and plain text, which set one member of an object.
+    TextPair,
+    /// A name and a path that starts at the script's folder, which set one member of an object.
+    PathPair,
     /// A JSON object, whose keys are set one by one.
     Members,
     /// Any JSON value, which replaces the earlier one.
@@ -66,6 +71,36 @@ pub(super) const PROVIDER: &[Flag] = &[
     flag("--type", "type", Choice),
 ];
 
+/// The starts of Crush 1.0's flags of `provider add` for features that are not built, with the key that each group sets.
+pub(super) const PROVIDER_GROUPS: [(&str, &str); 4] =
+    [("--catalog-", "catalog"), ("--gateway-", "gateway"), ("--oauth-", "auth"), ("--usage-", "usage")];
+
+/// The flags of `tool add`.
+pub(super) const TOOL: &[Flag] = &[
+    flag("--command", "command", Text),
+    flag("--description", "description", Text),
+    flag("--disabled", "disabled", Switch),
+    flag("--env", "env", Pair),
+    flag("--param", "params", TextPair),
+    flag("--required", "required", Item),
+    flag("--schema", "schema", Json),
+    flag("--skip-permission", "skip_permission", Switch),
+    flag("--summary", "summary", Text),
+    flag("--timeout", "timeout", Integer),
+    flag("--title", "title", Text),
+];
+
+/// The flags of `tool action`.
+pub(super) const ACTION: &[Flag] = &[
+    flag("--command", "command", Text),
+    flag("--description", "description", Text),
+    flag("--param", "params", TextPair),
+    flag("--required", "required", Item),
+    flag("--skip-permission", "skip_permission", Switch),
+    flag("--summary", "summary", Text),
+    flag("--title", "title", Text),
+];
+
 /// The flags of `model add`.
 pub(super) const MODEL: &[Flag] = &[
     flag("--api", "api", Choice),
@@ -73,6 +108,7 @@ pub(super) const MODEL: &[Flag] = &[
     flag("--context-window", "context_window", Integer),
     flag("--default-max-tokens", "default_max_tokens", Integer),
     flag("--frequency-penalty", "options.frequency_penalty", Number),
+    flag("--max-attachments", "max_attachments", Integer),
     flag("--max-input-tokens", "max_input_tokens", Integer),
     flag("--name", "name", Text),
     flag("--presence-penalty", "options.presence_penalty", Number),
@@ -84,9 +120,11 @@ pub(super) const MODEL: &[Flag] = &[
     flag("--price-tiers", "price_tiers", Json),
     flag("--provider-options", "options.provider_options", Members),
     flag("--reasoning-effort", "default_reasoning_effort", Text),
+    flag("--reasoning-level", "reasoning_levels", Item),
     flag("--reasoning-levels", "reasoning_levels", Item),
     flag("--supports-images", "supports_attachments", Boolean),
     flag("--temperature", "options.temperature", Number),
+    flag("--thinking", "reasoning.thinking", Choice),
     flag("--top-k", "options.top_k", Integer),
     flag("--top-p", "options.top_p", Fraction),
 ];
@@ -107,6 +145,8 @@ pub(super) const SLOT: &[Flag] = &[
 /// The flags of `mcp add`.
 pub(super) const MCP: &[Flag] = &[
     flag("--args", "args", Argument),
+    flag("--channel", "channel_enabled", Switch),
+    flag("--channel-reply", "channel_reply", Json),
     flag("--command", "command", Template),
     flag("--disabled", "disabled", Boolean),
     flag("--disabled-tools", "disabled_tools", Item),
@@ -118,6 +158,7 @@ pub(super) const MCP: &[Flag] = &[
     flag("--oauth-client-id", "oauth_client_id", Template),
     flag("--oauth-client-metadata-url", "oauth_client_metadata_url", Text),
     flag("--oauth-client-secret", "oauth_client_secret", Template),
+    flag("--sessionless", "sessionless", Switch),
     flag("--timeout", "timeout", Integer),
     flag("--type", "type", Choice),
     flag("--url", "url", Template),
@@ -169,6 +210,7 @@ pub(super) const OPTION: &[Flag] = &[
     flag("checkpoints", "options.checkpoints", Switch),
     flag("context-exclude", "options.context_excludes", Item),
     flag("context-path", "options.context_paths", Item),
+    flag("coreutils", "options.coreutils", Choice),
     flag("data-directory", "options.data_directory", Text),
     flag("debug", "options.debug", Switch),
     flag("debug-lsp", "options.debug_lsp", Switch),
@@ -185,13 +227,18 @@ pub(super) const OPTION: &[Flag] = &[
     flag("long-context", "options.long_context", Switch),
     flag("ls-max-depth", "tools.ls.max_depth", Integer),
     flag("ls-max-items", "tools.ls.max_items", Integer),
+    flag("max-background-jobs", "options.max_background_jobs", Integer),
     flag("metrics", "options.disable_metrics", Negated),
     flag("metrics-endpoint", "options.metrics_endpoint", Text),
     flag("notifications", "options.notifications", Choice),
+    flag("pinentry-cache-timeout", "options.pinentry_cache_timeout", Integer),
+    flag("pinentry-integrated", "options.pinentry_integrated", Switch),
     flag("progress", "options.progress", Switch),
+    flag("prompt", "options.prompts", PathPair),
     flag("provider-auto-update", "options.disable_provider_auto_update", Negated),
     flag("recall", "options.recall", Switch),
     flag("recall-source", "options.recall_sources", Item),
+    flag("request-timeout", "options.request_timeout", Integer),
     flag("run-approval", "options.run_approval", Choice),
     flag("sandbox", "options.sandbox", Choice),
     flag("sandbox-network", "options.sandbox_network", Switch),
@@ -209,7 +256,10 @@ pub(super) const UI: &[Flag] = &[
     flag("completions-max-depth", "options.tui.completions.max_depth", Integer),
     flag("completions-max-items", "options.tui.completions.max_items", Integer),
     flag("diff", "options.tui.diff_mode", Choice),
+    flag("exit-banner", "options.tui.exit_banner", Choice),
     flag("key", "options.tui.keys", Pair),
+    flag("mouse", "options.tui.mouse", Switch),
+    flag("nerd-fonts", "options.tui.nerd_fonts", Switch),
     flag("scrollbar", "options.tui.scrollbar", Choice),
     flag("theme", "options.tui.theme", Text),
     flag("transparent", "options.tui.transparent", Switch),
@@ -261,6 +311,8 @@ mod tests {
             ("mcp.*.", MCP),
             ("lsp.*.", LSP),
             ("hooks.*.*.", HOOK),
+            ("custom_tools.*.", TOOL),
+            ("custom_tools.*.actions.*.", ACTION),
             ("", PERMISSIONS),
             ("", OPTION),
             ("", UI),
@@ -269,7 +321,7 @@ mod tests {
             models.large.provider models.large.model models.small.provider models.small.model";
         let not_settings = "$schema providers.*.oauth mcp.*.oauth_token";
         let other_spellings = "hooks.*.*.args hooks.*.*.hooks hooks.*.*.type lsp.*.enabled options.attribution.co_authored_by \
-            options.disable_notifications options.notification_style permissions.deny";
+            options.disable_notifications options.notification_style options.tui.active_theme permissions.deny";
         let mut forms = BTreeSet::new();
         for keys_without_flag in [positional, not_settings, other_spellings] {
             forms.extend(keys_without_flag.split_whitespace().map(str::to_owned));
@@ -277,6 +329,11 @@ mod tests {
         for (prefix, flags) in tables {
             forms.extend(flags.iter().map(|flag| format!("{prefix}{}", flag.key)));
         }
+
+        forms.retain(|key| {
+            !crate::sources::crush_one::is_not_built(&key.split('.').map(str::to_owned).collect::<Vec<_>>())
+        });
+        forms.remove("providers.*.models.*.reasoning.thinking");
 
         let schema = json_schema();
         let mut settings = BTreeSet::from_iter(setting_keys(&schema, &schema, ""));

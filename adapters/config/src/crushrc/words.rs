@@ -5,6 +5,7 @@ use crush_domain::text;
 use super::table::Flag;
 
 /// The arguments that have not been read yet.
+#[derive(Clone)]
 pub(super) struct Words<'a> {
     rest: &'a [String],
 }
@@ -34,6 +35,17 @@ impl<'a> Words<'a> {
         if self.peek()?.starts_with("--") { None } else { self.take() }
     }
 
+    /// Skips the next word, and the words after it up to the next flag.
+    pub(super) fn skip_flag(&mut self) {
+        self.take();
+        while self.take_unless_flag().is_some() {}
+    }
+
+    /// The words that `later`, which is a copy of this value, has read since.
+    pub(super) fn before(&self, later: &Self) -> &'a [String] {
+        &self.rest[..self.rest.len() - later.rest.len()]
+    }
+
     /// Takes the positional argument of the subcommand `verb`. An error says that `verb` needs `what`.
     pub(super) fn take_positional(&mut self, verb: &str, what: &str) -> Result<&'a str, String> {
         match self.take_unless_flag() {
@@ -61,6 +73,12 @@ pub(super) fn find_flag(what: &str, name: &str, flags: &[Flag]) -> Result<Flag, 
         Some(flag) => Ok(*flag),
         None => Err(unknown(what, name, &names_of(flags))),
     }
+}
+
+/// The one of `flags` that a word was probably meant to be. The word may have a value after `=`.
+pub(super) fn nearest_flag(word: &str, flags: &[Flag]) -> Option<Flag> {
+    let name = text::nearest(word.split('=').next()?, names_of(flags))?;
+    flags.iter().find(|flag| flag.name == name).copied()
 }
 
 pub(super) fn names_of(flags: &[Flag]) -> Vec<&'static str> {

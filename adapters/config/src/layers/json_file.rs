@@ -17,12 +17,13 @@ use crate::json::{self, Object};
 use crate::schema::json_schema;
 use crate::schema::odd_values::{self, Findings};
 use crate::schema::validate::{self, KeyPath};
+use crate::sources::crush_one;
 
 /// The top-level objects whose keys are names that the user chose, and so keep their case.
-const NAMED_SECTIONS: [&str; 4] = ["providers", "mcp", "lsp", "hooks"];
+const NAMED_SECTIONS: [&str; 5] = ["providers", "mcp", "lsp", "hooks", "custom_tools"];
 /// The objects that are passed on exactly as they are written.
-const VERBATIM_SECTIONS: [&str; 6] =
-    ["env", "extra_headers", "extra_body", "provider_options", "headers", "init_options"];
+const VERBATIM_SECTIONS: [&str; 8] =
+    ["params", "schema", "env", "extra_headers", "extra_body", "provider_options", "headers", "init_options"];
 const GUARD_KEYS: [&str; 6] = ["ask", "deny", "disabled_tools", "hooks", "permissions", "sandbox"];
 /// How many unknown keys, and how many faulty hooks, get a warning of their own.
 const MAX_WARNINGS: usize = 10;
@@ -43,6 +44,15 @@ impl JsonFile<'_> {
     pub(crate) fn checked(&self, parsed: Object, warnings: &mut Vec<String>) -> Result<Object, Failure> {
         let mut layer = normalise_object(parsed, "");
 
+        for command in crush_one::translate_permissions(&mut layer) {
+            let location = self.location_of(&["permissions".into(), "safe_commands".into()]);
+            let command = text::one_line(&command, 100);
+            warnings.push(format!(
+                "{location}: the safe command {command:?} is left out; allow each of its programs with a rule"
+            ));
+        }
+        self.anchor_prompt_files(&mut layer);
+
         let Findings { odd_values, mut unknown_keys } = odd_values::remove(&mut layer).map_err(|invalid| {
             Failure::new(format!("{}: {}", self.location_of(&invalid.keys), invalid.message()))
                 .hint("correct the value, or remove the key")
@@ -52,7 +62,7 @@ impl JsonFile<'_> {
         }
         // A hook's keys are checked when the hooks are flattened.
         let is_inside_hooks = |path: &KeyPath| path.len() > 1 && path[0] == "hooks";
-        unknown_keys.retain(|path| !is_inside_hooks(path));
+        unknown_keys.retain(|path| !is_inside_hooks(path) && !crush_one::is_not_built(path));
         self.check_unknown_keys(&layer, &unknown_keys, warnings)?;
 
         let hook_problems = hooks::flatten(&mut layer);
@@ -63,6 +73,18 @@ impl JsonFile<'_> {
     /// The same as [`Self::layer`], for a file that does not take effect and so needs no warnings.
     pub(crate) fn layer_without_warnings(&self) -> Result<Object, Failure> {
         self.layer(&mut Vec::new())
+    }
+
+    /// Makes the relative paths of prompt files start at this file's folder.
+    fn anchor_prompt_files(&self, layer: &mut Object) {
+        let Some(Value::Object(prompts)) = json::at_mut(layer, &["options".into(), "prompts".into()]) else { return };
+        for path in prompts.values_mut() {
+            if let Value::String(path) = path
+                && !path.starts_with('~')
+            {
+                *path = self.path.with_file_name("").join(&*path).to_string_lossy().into_owned();
+            }
+        }
     }
 
     fn check_unknown_keys(
@@ -166,7 +188,9 @@ fn normalise_object(object: Object, section: &str) -> Object {
         let is_verbatim = VERBATIM_SECTIONS.contains(&key.as_str()) || (section == "lsp" && key == "options");
         let value = match value {
             Value::Null => continue,
-            Value::Object(entries) if has_named_entries => normalise_named_entries(entries, &key),
+            Value::Object(entries) if has_named_entries || (section == "custom_tools" && key == "actions") => {
+                normalise_named_entries(entries, &key)
+            }
             value if is_verbatim => value,
             value => normalise_value(value, &key),
         };

@@ -7,7 +7,7 @@ mod foreign;
 mod found;
 mod json_file;
 mod reader;
-pub(crate) mod rules;
+mod rules;
 
 pub(crate) use self::found::ConfigFiles;
 pub(crate) use self::json_file::JsonFile;

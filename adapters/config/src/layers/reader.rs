@@ -18,7 +18,7 @@ use crate::crushrc::{self, ScriptResult, SourcingPolicy};
 use crate::dirs::{Dirs, real_path};
 use crate::hooks;
 use crate::json;
-use crate::launch::Launch;
+use crate::launch::{DATA_DIR_VARIABLE, Launch};
 use crate::merged::{MergedConfig, Source};
 use crate::state::StateFile;
 use crate::trust::{ProjectRecord, TrustFilter, record, scripts};
@@ -86,7 +86,7 @@ impl<'a> LayerReader<'a> {
 
     /// The project's data directory. Every layer can move it, except the one that is inside it.
     fn data_dir(&self) -> PathBuf {
-        if let Some(dir) = &self.launch.data_dir {
+        if let Some(dir) = self.launch.data_dir.clone().or_else(|| self.launch.env.path(DATA_DIR_VARIABLE)) {
             return self.dirs.cwd.join(dir);
         }
         match json::at(&self.layers.merged.object, &["options", "data_directory"]) {
@@ -231,7 +231,7 @@ impl<'a> LayerReader<'a> {
             }
         }
 
-        self.check_providers_exist(&result)?;
+        self.layers.warnings.extend(self.unknown_provider_warning(&result));
         self.layers.add_rules(location, &layer, self.dirs)?;
         self.layers.note_secrets(path, text, &layer);
         for sourced in &result.sourced {
@@ -246,11 +246,11 @@ impl<'a> LayerReader<'a> {
         Ok(Outcome::Applied)
     }
 
-    /// Fails if a crushrc adds a model to a provider that is not in the script, a lower layer or the catalog.
-    fn check_providers_exist(&self, result: &ScriptResult) -> Result<(), Failure> {
+    /// Returns a warning if a crushrc adds a model to a provider that is not in the script, a lower layer or the catalog.
+    fn unknown_provider_warning(&self, result: &ScriptResult) -> Option<String> {
         // The provider may be in a file that was left out.
         if self.layers.trust.untrusted().next().is_some() {
-            return Ok(());
+            return None;
         }
         let mut known = Vec::new();
         if let Some(Value::Object(providers)) = self.layers.merged.object.get("providers") {
@@ -258,17 +258,15 @@ impl<'a> LayerReader<'a> {
         }
         known.extend(result.added_providers());
         // The catalog is asked last, because parsing it takes time.
-        if result.model_of_other_provider(&known).is_none() {
-            return Ok(());
-        }
+        result.model_of_other_provider(&known)?;
         known.extend(self.catalog.providers().into_iter().map(|provider| provider.id));
-        let Some(model) = result.model_of_other_provider(&known) else { return Ok(()) };
+        let model = result.model_of_other_provider(&known)?;
 
         let advice = match text::nearest(model.provider, known.iter().map(String::as_str)) {
             Some(near) => format!("did you mean {near}?"),
             None => "add it first, with `provider add`".to_owned(),
         };
-        Err(Failure::new(format!("{}: model: there is no provider {:?}", model.origin, model.provider)).hint(advice))
+        Some(format!("{}: model: there is no provider {:?}; {advice}", model.origin, model.provider))
     }
 }
 

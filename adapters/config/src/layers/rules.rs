@@ -1,20 +1,14 @@
 //! The allow, ask and deny rules of one layer. Ask and deny rules are called restrictions, and they need no trust.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crush_domain::permission::{Rule, Rules};
 use serde::Deserialize;
 
 use crate::dirs::Dirs;
 use crate::json::{self, Object};
-use crate::schema::{ConfiguredRestriction, ConfiguredRule};
+use crate::schema::{ALLOW, ASK, ConfiguredRestriction, ConfiguredRule, DENY, ListKey};
 
-/// The section and the key of a list of rules in `crush.json`.
-pub(crate) type ListKey = [&'static str; 2];
-
-pub(crate) const ALLOW: ListKey = ["permissions", "allowed_tools"];
-pub(crate) const ASK: ListKey = ["permissions", "ask"];
-pub(crate) const DENY: ListKey = ["options", "disabled_tools"];
 /// Deny rules are also accepted where Claude Code's settings have them.
 const CLAUDE_DENY: ListKey = ["permissions", "deny"];
 const RESTRICTIONS: [ListKey; 3] = [DENY, CLAUDE_DENY, ASK];
@@ -33,7 +27,7 @@ pub(super) fn add(
         push_new(&mut rules.allow, rule.anchored_at(&bases));
     }
     if project_dir.is_none() {
-        bases = project_folders(dirs);
+        bases = dirs.project_folders();
     }
     for key in RESTRICTIONS {
         for text in json::items_at(layer, &key) {
@@ -54,11 +48,6 @@ fn push_new(rules: &mut Vec<Rule>, rule: Rule) {
     if !rules.contains(&rule) {
         rules.push(rule);
     }
-}
-
-/// The folders from the project's root down to the workspace, as bases for path patterns.
-pub(crate) fn project_folders(dirs: &Dirs) -> Vec<PathBuf> {
-    dirs.project_dirs().into_iter().map(Path::to_owned).collect()
 }
 
 /// A layer with only the restrictions of `layer`.

@@ -65,6 +65,7 @@ fn literal_server(transport: &Transport) -> McpServer {
     };
     McpServer {
         transport,
+        follows_changes: true,
         disabled: false,
         enabled_tools: Vec::new(),
         disabled_tools: Vec::new(),

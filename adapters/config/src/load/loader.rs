@@ -11,6 +11,7 @@ use crush_domain::permission::sandbox::SandboxPolicy;
 use crush_domain::permission::{ProtectedPaths, Rule, Rules};
 use crush_domain::settings::preferences::Preferences;
 use crush_domain::settings::{Settings, Storage};
+use crush_domain::tool::custom::CustomTool;
 use crush_ports::catalog::Catalog;
 
 use super::{paths, preferences, sandbox};
@@ -21,10 +22,9 @@ use crate::expand::Expander;
 use crate::extensions::{FileSearch, agent_definitions, commands, skills};
 use crate::launch::Launch;
 use crate::layers::ConfigFiles;
-use crate::layers::rules::{ALLOW, DENY};
 use crate::merged::{MergedConfig, Source};
 use crate::providers::Connections;
-use crate::schema::{Options, SandboxMode};
+use crate::schema::{ALLOW, CustomToolConfig, DENY, Options, SandboxMode};
 use crate::trust::{TrustFilter, record};
 
 /// The state that the steps of one load share. Most methods build one section of the settings.
@@ -96,6 +96,27 @@ impl<'a> Loader<'a> {
     pub(super) fn preferences(&mut self, options: &Options) -> Preferences {
         let themes = preferences::read_themes(self.dirs, &mut self.warnings);
         Preferences { themes, ..preferences::from_options(options, &self.own_env) }
+    }
+
+    /// The custom tools that can be offered, with their variables expanded.
+    pub(super) async fn custom_tools(&mut self, configured: BTreeMap<String, CustomToolConfig>) -> Vec<CustomTool> {
+        let mut tools = Vec::new();
+        for (name, config) in configured.into_iter().filter(|(_, config)| !config.disabled) {
+            match self.custom_tool(name.clone(), config).await {
+                Ok(tool) => tools.push(tool),
+                Err(cause) => self.warnings.push(format!("custom_tools.{name} is left out: {cause}")),
+            }
+        }
+        tools
+    }
+
+    async fn custom_tool(&self, name: String, mut config: CustomToolConfig) -> Result<CustomTool, String> {
+        for (variable, value) in &mut config.env {
+            *value = self.expand_variable(variable, value).await.map_err(|failure| failure.message)?;
+        }
+        let tool = config.into_tool(name);
+        tool.check()?;
+        Ok(tool)
     }
 
     /// The context files and folders that the config names.

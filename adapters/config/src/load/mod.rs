@@ -7,22 +7,26 @@ mod options;
 mod overrides;
 mod paths;
 mod preferences;
+mod prompts;
 mod sandbox;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use crush_domain::extension::skill::{Skills, Source};
 use crush_domain::failure::Failure;
-use crush_domain::settings::Settings;
+use crush_domain::settings::{Settings, SwitchedOff};
 use crush_ports::catalog::Catalog;
 
 pub(crate) use self::loaded::LoadedConfig;
 use self::loader::Loader;
+pub use self::prompts::read_prompt_file;
 use crate::dirs::Dirs;
 use crate::launch::Launch;
 use crate::layers::LayerReader;
 use crate::providers::ProviderSetup;
 use crate::schema::{Document, validate};
+use crate::sources::crush_one;
 
 /// Reads the config and builds the settings, one section at a time. The order of the steps matters: a step may use the
 /// sections before it, and the user sees the warnings in this order.
@@ -39,7 +43,8 @@ pub(crate) async fn load(launch: &Launch, dirs: &Dirs, catalog: &dyn Catalog) ->
     // A `.env` can override options, so it is read before the config is given its types.
     settings.dotenv = loader.read_dotenv();
     overrides::apply(&mut merged, launch, loader.own_env())?;
-    let Document { env, models, recent_models, providers, mcp, lsp, hooks, tools, options, .. } =
+    crush_one::report_not_built(&mut merged, &mut loader.warnings, &mut loader.unused);
+    let Document { custom_tools, env, models, recent_models, providers, mcp, lsp, hooks, tools, options, .. } =
         validate::typed(&merged.object)?;
 
     settings.env = loader.command_env(env).await;
@@ -47,6 +52,8 @@ pub(crate) async fn load(launch: &Launch, dirs: &Dirs, catalog: &dyn Catalog) ->
     settings.preferences = loader.preferences(&options);
     settings.search = options::search_limits(&tools, &options, dirs);
     options::apply(&options, &mut settings);
+    settings.prompt_overrides.files = prompts::read_all(&options.prompts, dirs, &mut loader.warnings);
+    settings.custom_tools = loader.custom_tools(custom_tools).await;
 
     let context_paths = loader.context_paths(&options, &settings);
     let skills = loader.skills(&options);
@@ -58,6 +65,7 @@ pub(crate) async fn load(launch: &Launch, dirs: &Dirs, catalog: &dyn Catalog) ->
     settings.is_project_trusted = loader.trust.is_anything_trusted();
     settings.hooks = integrations::hooks(hooks, &layers.project_hooks);
     settings.integrations = integrations::servers(mcp, lsp, &options, launch, &mut loader.warnings);
+    switch_off(launch, &options.disabled_skills, &mut settings, &mut loader.unused);
     settings.sandbox = loader.sandbox(&options, &settings, &merged, catalog).map(Arc::new);
     loader.warn_of_doubtful_rules(&settings.rules);
 
@@ -82,4 +90,25 @@ pub(crate) async fn load(launch: &Launch, dirs: &Dirs, catalog: &dyn Catalog) ->
         unused: loader.unused,
         warnings: loader.warnings,
     })
+}
+
+/// Turns off the servers and skills that the user has turned off in Crush 1.0's interface.
+fn switch_off(launch: &Launch, disabled_skills: &[String], settings: &mut Settings, unused: &mut Vec<String>) {
+    // Opening the database takes time, which a project with no server and no skill of its own need not spend.
+    let has_own_skills = settings.skills.enabled().any(|skill| skill.source != Source::Builtin);
+    let Some(read) = launch.read_switched_off.filter(|_| has_own_skills || !settings.integrations.mcp.is_empty())
+    else {
+        return;
+    };
+    let SwitchedOff { servers, skills } = read(&settings.data_dir);
+    for name in &servers {
+        if let Some(server) = settings.integrations.mcp.get_mut(name) {
+            server.disabled = true;
+            unused.push(format!("mcp.{name} is not used: it is turned off in Crush 1.0's interface"));
+        }
+    }
+    if !skills.is_empty() {
+        unused.push(format!("these skills are turned off in Crush 1.0's interface: {}", skills.join(", ")));
+        settings.skills = Skills::new(settings.skills.all().to_vec(), &[disabled_skills, &skills].concat());
+    }
 }

@@ -13,6 +13,9 @@ use crate::schema::{Options, RunApproval, Timeout, Tools};
 const MAX_DEPTH_OUTSIDE_GIT: usize = 2;
 const MAX_ITEMS_OUTSIDE_GIT: usize = 100;
 
+/// No request lasts this long, and a timer can still hold it.
+const NO_TIMEOUT: Duration = Duration::from_hours(24 * 365);
+
 /// Copies the options into `settings`, which must hold the defaults. A new plain option needs one line here.
 pub(super) fn apply(options: &Options, settings: &mut Settings) {
     settings.attribution = options.attribution.to_attribution();
@@ -31,6 +34,18 @@ pub(super) fn apply(options: &Options, settings: &mut Settings) {
     settings.recall = recall_sources(options, &settings.recall);
     if options.idle_timeout > 0 {
         settings.idle_timeout = Duration::from_secs(options.idle_timeout.into());
+    }
+    match options.request_timeout {
+        Some(0) => settings.idle_timeout = NO_TIMEOUT,
+        Some(seconds) => {
+            let timeout = Duration::from_secs(seconds.into());
+            settings.idle_timeout = settings.idle_timeout.max(timeout);
+            settings.midstream_timeout = Some(timeout);
+        }
+        None => {}
+    }
+    if let Ok(jobs @ 1..) = usize::try_from(options.max_background_jobs) {
+        settings.max_background_jobs = jobs;
     }
     if !options.initialize_as.is_empty() {
         settings.initialize_as = options.initialize_as.clone();

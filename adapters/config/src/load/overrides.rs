@@ -7,7 +7,7 @@ use crush_domain::settings::DEFAULT_IDLE_TIMEOUT;
 use serde_json::Value;
 
 use crate::json::Object;
-use crate::launch::{Launch, switch};
+use crate::launch::{DATA_DIR_VARIABLE, Launch, switch};
 use crate::merged::{MergedConfig, Source};
 
 /// A value for one option.
@@ -22,7 +22,7 @@ struct Override {
 /// from the defaults, the files, the environment and the flags.
 pub(super) fn apply(merged: &mut MergedConfig, launch: &Launch, env: &Environment) -> Result<(), Failure> {
     let from_files = merged.object.remove("options").unwrap_or_else(|| Object::new().into());
-    let mut overrides = from_environment(env);
+    let mut overrides = from_environment(launch, env);
     overrides.extend(from_flags(launch));
     let options =
         combine(&from_files, &overrides).map_err(|error| Failure::new(format!("invalid options: {error}")))?;
@@ -33,7 +33,7 @@ pub(super) fn apply(merged: &mut MergedConfig, launch: &Launch, env: &Environmen
     Ok(())
 }
 
-fn from_environment(env: &Environment) -> Vec<Override> {
+fn from_environment(launch: &Launch, env: &Environment) -> Vec<Override> {
     let mut overrides = Vec::new();
     for (option, variable) in [
         ("disable_default_providers", "CRUSH_DISABLE_DEFAULT_PROVIDERS"),
@@ -42,6 +42,9 @@ fn from_environment(env: &Environment) -> Vec<Override> {
         if let Some(is_on) = switch(env, variable) {
             overrides.push(Override { option, origin: variable, value: is_on.into() });
         }
+    }
+    if let Some(dir) = launch.env.get(DATA_DIR_VARIABLE).filter(|dir| !dir.is_empty()) {
+        overrides.push(Override { option: "data_directory", origin: DATA_DIR_VARIABLE, value: dir.into() });
     }
     // These variables can turn metrics off, but cannot turn them back on.
     for variable in ["DO_NOT_TRACK", "CRUSH_DISABLE_METRICS"] {

@@ -29,7 +29,9 @@ pub(super) fn from_options(options: &Options, env: &Environment) -> Preferences 
         scrollbar: tui.scrollbar.into(),
         notifications: notifications(options),
         progress: options.progress.unwrap_or(true),
-        theme: tui.theme.trim().to_lowercase(),
+        theme: if tui.theme.is_empty() { &tui.active_theme } else { &tui.theme }.trim().to_lowercase(),
+        mouse: tui.mouse.unwrap_or(true),
+        exit_banner: tui.exit_banner.into(),
         themes: BTreeMap::new(),
         keys,
     }

@@ -10,6 +10,7 @@ use crush_domain::permission::Rule;
 use crush_domain::session::SessionId;
 use crush_domain::session::model_choice::ModelChoice;
 use crush_domain::settings::Settings;
+use crush_domain::settings::import::Import;
 use crush_domain::settings::preferences::Preference;
 use crush_ports::config::{Edit, Scope, SettingsStore, TrustStore};
 use crush_ports::protocol::Reasoning;
@@ -22,7 +23,7 @@ use crate::editing::{self, Assignment};
 use crate::merged::Setting;
 use crate::session_models::SessionModels;
 use crate::state::{self, StateFile};
-use crate::{file, mask};
+use crate::{file, import_offer, mask};
 
 /// The settings of one workspace, and the files in which changes to them are saved.
 pub struct SettingsFiles {
@@ -112,6 +113,21 @@ impl SettingsStore for SettingsFiles {
             probe.map_err(|_| Failure::new("`docker mcp` does not run here").hint("install Docker's MCP Toolkit"))?;
         }
         self.state.write(move |state| state.save_docker_mcp(enabled)).await?;
+        self.config.reload().await
+    }
+
+    fn import_offer(&self) -> Vec<Import> {
+        let settings = self.config.settings();
+        import_offer::pending(&settings.imports, &settings.env, self.config.dirs())
+    }
+
+    async fn answer_import_offer(&self, offered: Vec<Import>, accepted: Vec<Import>) -> Result<(), Failure> {
+        let dirs = self.config.dirs().clone();
+        file::write_in_background(move || import_offer::record_offer(&offered, &dirs)).await?;
+        if accepted.is_empty() {
+            return Ok(());
+        }
+        self.state.write(move |state| state.save_imports(&accepted)).await?;
         self.config.reload().await
     }
 

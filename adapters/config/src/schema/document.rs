@@ -8,11 +8,19 @@ use schemars::{JsonSchema, Schema};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::custom_tools::CustomToolConfig;
 use super::hooks::HookEntry;
 use super::options::Options;
 use super::providers::{ProviderConfig, SelectedModel, Slots};
 use super::servers::{LspConfig, McpConfig};
 use super::values::{ConfiguredRestriction, ConfiguredRule, Limits, Timeout};
+
+/// The section and the key of a list of rules.
+pub(crate) type ListKey = [&'static str; 2];
+
+pub(crate) const ALLOW: ListKey = ["permissions", "allowed_tools"];
+pub(crate) const ASK: ListKey = ["permissions", "ask"];
+pub(crate) const DENY: ListKey = ["options", "disabled_tools"];
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -29,6 +37,8 @@ pub(crate) struct Document {
     pub providers: BTreeMap<String, ProviderConfig>,
     pub mcp: BTreeMap<String, McpConfig>,
     pub lsp: BTreeMap<String, LspConfig>,
+    /// Commands that the model can call as tools.
+    pub custom_tools: BTreeMap<String, CustomToolConfig>,
     /// Commands to run, by event.
     pub hooks: BTreeMap<String, Vec<HookEntry>>,
     permissions: Permissions,

@@ -15,8 +15,18 @@ const MAX_ODD_VALUES: usize = 100;
 const ESSENTIAL_OPTIONS: [&str; 6] =
     ["data_directory", "disabled_tools", "project_name", "sandbox", "storage", "verify_command"];
 /// The keys of a provider or a server that do not bear on where it is, what it runs or whether it is used.
-const MINOR_KEYS: [&str; 8] =
-    ["cache_markers", "discover_models", "flat_rate", "id", "models", "name", "sessionless", "timeout"];
+const MINOR_KEYS: [&str; 10] = [
+    "summary",
+    "title",
+    "cache_markers",
+    "discover_models",
+    "flat_rate",
+    "id",
+    "models",
+    "name",
+    "sessionless",
+    "timeout",
+];
 
 /// What is done about an odd value.
 #[derive(Debug, PartialEq)]
@@ -69,7 +79,7 @@ pub(crate) fn remedy_for(keys: &[impl AsRef<str>]) -> Remedy {
     let keys: Vec<_> = keys.iter().map(AsRef::as_ref).collect();
     let leave_out = Remedy::LeaveOut(keys.len());
     match keys[..] {
-        ["permissions", "allowed_tools" | "allowed_commands" | "safe_commands", ..] => leave_out,
+        ["permissions", "allowed_tools", ..] => leave_out,
         [] | ["options" | "hooks" | "models"] | ["permissions", ..] => Remedy::Stop,
         ["models", "large"] | ["models", "large", "provider" | "model"] => Remedy::Stop,
         ["hooks", event, ..] if HookEvent::may_mean_a_guard(event) => Remedy::Stop,
@@ -81,7 +91,7 @@ pub(crate) fn remedy_for(keys: &[impl AsRef<str>]) -> Remedy {
         }
         ["options", "auto_lsp" | "recall" | "sandbox_network"] => Remedy::Replace(false.into()),
         ["options", "run_approval"] => Remedy::Replace("ask".into()),
-        ["providers" | "mcp" | "lsp", _, key, ..] if MINOR_KEYS.contains(&key) => leave_out,
+        ["providers" | "mcp" | "lsp" | "custom_tools", _, key, ..] if MINOR_KEYS.contains(&key) => leave_out,
         ["providers", _, ..] => Remedy::TurnOff("disable"),
         ["mcp" | "lsp" | "custom_tools", _, ..] => Remedy::TurnOff("disabled"),
         _ => leave_out,

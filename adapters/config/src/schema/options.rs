@@ -1,5 +1,6 @@
 //! The `options` key.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 use crush_domain::context::attribution::{Attribution, TrailerStyle};
@@ -42,6 +43,12 @@ pub(crate) struct Options {
     pub cache_ttl: CacheTtl,
     /// Seconds that a provider may stay silent.
     pub idle_timeout: u32,
+    /// Seconds that a provider may stay silent once it has begun to answer. With 0, there is no limit at all.
+    pub request_timeout: Option<u32>,
+    /// How many background jobs may run at once: 50.
+    pub max_background_jobs: i32,
+    /// For the name of one of Crush's prompts, the file that replaces it.
+    pub prompts: BTreeMap<String, String>,
     /// The context file that initialising a project writes.
     pub initialize_as: String,
     /// Let a conversation use a model's whole window, even where long prompts cost more.

@@ -13,6 +13,8 @@ use crate::json::Object;
 
 /// How long an MCP server may take to connect. It gets twice as long with OAuth.
 pub(crate) const DEFAULT_MCP_TIMEOUT: Duration = Duration::from_secs(15);
+/// This server refuses a request to announce the changes of its lists.
+const SESSIONLESS_SERVER: &str = "://api.githubcopilot.com/mcp";
 const DEFAULT_LSP_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -34,6 +36,8 @@ pub(crate) struct McpConfig {
     disabled_tools: Vec<String>,
     /// Seconds to connect: 15, or 30 with OAuth. A call may be silent for ten times as long.
     timeout: i32,
+    /// Do not ask the server to announce changes of its lists. Unless it is set, only GitHub's server is not asked.
+    sessionless: Option<bool>,
     oauth: bool,
     oauth_client_id: String,
     oauth_client_secret: String,
@@ -86,6 +90,7 @@ impl McpConfig {
     /// Converts to the domain's type. An error is what the server lacks in order to start.
     pub(crate) fn into_server(self) -> Result<McpServer, &'static str> {
         let default_timeout = if self.oauth { 2 * DEFAULT_MCP_TIMEOUT } else { DEFAULT_MCP_TIMEOUT };
+        let follows_changes = !self.sessionless.unwrap_or_else(|| self.url.contains(SESSIONLESS_SERVER));
         let transport = match self.kind {
             McpType::Stdio if self.command.trim().is_empty() => return Err("a command, or the type http or sse"),
             McpType::Stdio => Transport::Stdio(program(self.command, self.args, self.env)),
@@ -94,6 +99,7 @@ impl McpConfig {
         };
         Ok(McpServer {
             transport,
+            follows_changes,
             disabled: self.disabled,
             enabled_tools: self.enabled_tools,
             disabled_tools: self.disabled_tools,

@@ -19,6 +19,12 @@ pub(crate) struct Tui {
     pub scrollbar: Scrollbar,
     /// `auto`, a built-in theme, or the name of a file in the `themes` folder of the config.
     pub theme: String,
+    /// Crush 1.0's name for `theme`.
+    pub active_theme: String,
+    /// Take the mouse for clicks and scrolling. On unless it is turned off.
+    pub mouse: Option<bool>,
+    /// What is printed when the interface closes.
+    pub exit_banner: ExitBanner,
     /// For the name of an action, its keys, separated by spaces.
     pub keys: BTreeMap<String, String>,
     pub completions: Limits,
@@ -51,6 +57,26 @@ pub(crate) enum Scrollbar {
     Default,
     Always,
     Never,
+}
+
+#[derive(Default, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ExitBanner {
+    #[default]
+    #[serde(alias = "")]
+    Default,
+    Compact,
+    None,
+}
+
+impl From<ExitBanner> for preferences::ExitBanner {
+    fn from(configured: ExitBanner) -> Self {
+        match configured {
+            ExitBanner::Default => Self::Default,
+            ExitBanner::Compact => Self::Compact,
+            ExitBanner::None => Self::None,
+        }
+    }
 }
 
 impl From<Notifications> for preferences::Notifications {

@@ -13,7 +13,7 @@ use super::{RuleList, SourceFile, entries, is_claude_account_variable, scalar_te
 use crate::dirs::Dirs;
 use crate::json::{self, Object};
 use crate::launch::Launch;
-use crate::layers::rules::{ALLOW, ASK, DENY, ListKey, project_folders};
+use crate::schema::{ALLOW, ASK, DENY, ListKey};
 use crate::{expand, file};
 
 const PROJECT_FILES: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
@@ -52,7 +52,7 @@ pub(crate) fn user_folder(env: &Environment, dirs: &Dirs) -> Option<PathBuf> {
 
 /// The user's file, then the project's from its root down, then the administrator's. A later one outranks an earlier.
 pub(crate) fn locations(launch: &Launch, dirs: &Dirs) -> Vec<SettingsLocation> {
-    let folders = project_folders(dirs);
+    let folders = dirs.project_folders();
     let mut locations = Vec::new();
     if let Some(folder) = user_folder(&launch.env, dirs) {
         // In the user's settings, a pattern such as `/notes` starts at the folder of those settings.

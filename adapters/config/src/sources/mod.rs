@@ -7,6 +7,7 @@
 pub(crate) mod claude_mcp;
 pub(crate) mod claude_settings;
 pub(crate) mod codex;
+pub(crate) mod crush_one;
 
 use std::path::{Path, PathBuf};
 
@@ -16,7 +17,7 @@ use crush_domain::text;
 use serde_json::Value;
 
 use crate::json::{self, Object};
-use crate::layers::rules::ListKey;
+use crate::schema::ListKey;
 
 /// What one file of another agent's sets.
 #[derive(Default)]

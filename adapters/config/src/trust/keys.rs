@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::json::{self, Object};
 
 const HARMLESS_SECTIONS: [&str; 4] = ["$schema", "models", "recent_models", "tools"];
-const HARMLESS_OPTIONS: [&str; 10] = [
+const HARMLESS_OPTIONS: [&str; 12] = [
     "attribution",
     "cache_ttl",
     "disable_auto_summarize",
@@ -16,7 +16,9 @@ const HARMLESS_OPTIONS: [&str; 10] = [
     "disabled_tools",
     "fallback_models",
     "idle_timeout",
+    "max_background_jobs",
     "notifications",
+    "request_timeout",
     "progress",
     "tui",
 ];

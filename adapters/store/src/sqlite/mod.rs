@@ -6,6 +6,7 @@
 mod backup;
 mod cached;
 pub(crate) mod connect;
+mod crush_one;
 mod database;
 mod error;
 mod file_id;
@@ -35,6 +36,7 @@ use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_ports::store::{Change, Claim, FileVersion, SessionStore, SessionTail, StoredSession};
 use diesel::{Connection, QueryResult, SqliteConnection};
 
+pub use self::crush_one::switched_off;
 use self::database::Database;
 use self::error::Error;
 use self::location::Location;

@@ -100,6 +100,7 @@ fn apply(db: &mut SqliteConnection, workspace: &Path, session: &str, change: &Ch
             execute(db, "UPDATE sessions SET todos = ?2 WHERE id = ?1", &[id, MaybeText(todos.as_deref())])?;
         }
         Change::Summary(summary) => {
+            super::crush_one::forget_summary_cut(db, session, Some(&summary.0))?;
             execute(db, "UPDATE sessions SET summary_message_id = ?2 WHERE id = ?1", &[id, Text(&summary.0)])?;
         }
         Change::SessionSnapshot(snapshot) => restore_snapshot(db, session, snapshot)?,
@@ -147,6 +148,7 @@ fn put_message(db: &mut SqliteConnection, session: &str, message: &Message) -> R
 }
 
 fn restore_snapshot(db: &mut SqliteConnection, session: &str, snapshot: &SessionSnapshot) -> QueryResult<()> {
+    super::crush_one::forget_summary_cut(db, session, snapshot.summary.as_ref().map(|summary| summary.0.as_str()))?;
     let sql = "UPDATE sessions SET summary_message_id = ?2, todos = ?3, prompt_tokens = ?4, completion_tokens = ?5
              WHERE id = ?1";
     let todos = codec::encode_todos(&snapshot.todos);

@@ -23,6 +23,8 @@ use crate::call::{self, PathCall};
 use crate::disk;
 
 const DEFAULT_LIMIT: usize = 100;
+/// How many of the files that were left out are named.
+const MAX_NAMED_FILES: usize = 3;
 const MAX_CONTEXT_LINES: usize = 1000;
 /// The most that one call lists.
 const MAX_LISTING_BYTES: usize = 30_000;
@@ -52,6 +54,11 @@ pub(crate) struct Grep {
     /// Give each file's count
     #[serde(default)]
     files_only: bool,
+    /// Lines before or after each match, where they differ from `context`.
+    #[schemars(skip)]
+    before: Option<usize>,
+    #[schemars(skip)]
+    after: Option<usize>,
     /// The most matches or files to show.
     #[serde(default)]
     #[schemars(skip)]
@@ -72,7 +79,7 @@ impl PathCall for Grep {
         let search = Search::new("grep", target, context, Some(context.settings.search.grep_timeout));
         let request = self.request(&search)?;
         let scan = Scan::new(&search, matcher, request);
-        let mut guarded_files = 0;
+        let mut guarded_files = Vec::new();
         if target.real.is_dir() {
             let filter = IncludeFilter::parse(&self.include)?;
             guarded_files = scan_folder(&search, &scan, &filter, &context.settings)?;
@@ -82,17 +89,20 @@ impl PathCall for Grep {
                 return Err(format!("{} is a binary file. Use a shell command.", search.display(&target.real)).into());
             }
         }
-        Ok(output(&search, &scan.finish(), request, guarded_files))
+        Ok(output(&search, &scan.finish(), request, &guarded_files))
     }
 }
 
 impl Grep {
     fn request(&self, search: &Search<'_>) -> Result<Request, ToolError> {
-        if self.context > MAX_CONTEXT_LINES {
+        let lines_before = self.before.unwrap_or(self.context);
+        let lines_after = self.after.unwrap_or(self.context);
+        if lines_before.max(lines_after) > MAX_CONTEXT_LINES {
             return Err(format!("context may be {MAX_CONTEXT_LINES} at most. To read a file, use view.").into());
         }
         Ok(Request {
-            context_lines: if self.files_only { 0 } else { self.context },
+            lines_before: if self.files_only { 0 } else { lines_before },
+            lines_after: if self.files_only { 0 } else { lines_after },
             files_only: self.files_only,
             limit: if self.limit == 0 { DEFAULT_LIMIT } else { self.limit },
             max_bytes: search.max_result_bytes().min(MAX_LISTING_BYTES),
@@ -153,13 +163,13 @@ impl IncludeFilter {
 }
 
 /// Walks the folder on this thread and hands its files to helper threads, which are started only as they are needed.
-/// Returns the number of files that were left out because reading them needs approval.
+/// Returns the files that were left out because reading them needs approval.
 fn scan_folder(
     search: &Search<'_>,
     scan: &Scan<'_>,
     filter: &IncludeFilter,
     settings: &Settings,
-) -> Result<usize, ToolError> {
+) -> Result<Vec<PathBuf>, ToolError> {
     // If the folder itself needs approval, this call has already been given it.
     let is_approved = is_guarded("grep", search.root(), settings.for_permissions());
     let max_threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
@@ -172,12 +182,12 @@ fn scan_folder(
         let mut searcher = scan.searcher();
         let mut batch = Vec::new();
         let mut threads = 1;
-        let mut guarded_files = 0;
+        let mut guarded_files = Vec::new();
         let may_match = |entry: &Entry| entry.kind.is_dir() || filter.selects(entry, &settings.cwd);
         search.walk(may_match, |entry| {
             if entry.kind.is_file() && filter.selects(entry, &settings.cwd) {
                 if !is_approved && is_guarded("grep", &entry.path, settings.for_permissions()) {
-                    guarded_files += 1;
+                    guarded_files.push(entry.path.clone());
                 } else {
                     batch.push(entry.path.clone());
                 }
@@ -214,7 +224,7 @@ fn scan_batches(scan: &Scan<'_>, receiver: &Mutex<Receiver<Vec<PathBuf>>>) {
     }
 }
 
-fn output(search: &Search<'_>, findings: &Findings, request: Request, guarded_files: usize) -> ToolOutput {
+fn output(search: &Search<'_>, findings: &Findings, request: Request, guarded_files: &[PathBuf]) -> ToolOutput {
     let Listing { text, matches, cut_note } = if request.files_only {
         Listing::of_files(search, findings, request)
     } else {
@@ -222,9 +232,15 @@ fn output(search: &Search<'_>, findings: &Findings, request: Request, guarded_fi
     };
     let is_cut = cut_note.is_some();
     let mut notes = Vec::from_iter(cut_note);
-    if guarded_files > 0 {
-        let note = format!("Files left out because they need approval: {guarded_files}. To search one, give its path.");
-        notes.push(note);
+    if !guarded_files.is_empty() {
+        let mut names: Vec<_> = guarded_files.iter().map(|path| search.display(path)).collect();
+        names.sort();
+        names.truncate(MAX_NAMED_FILES);
+        notes.push(format!(
+            "Files left out because they need approval: {}, such as {}. To search one, give its path.",
+            guarded_files.len(),
+            names.join(", ")
+        ));
     }
     if let Some(example) = &findings.first_incomplete_file {
         notes.push(format!(

@@ -8,6 +8,8 @@ use super::walk::Search;
 
 /// The most files whose counts follow a listing that was cut.
 const MAX_COUNTED_FILES: usize = 40;
+/// A call that asks for a few matches gets the counts of no more files than that, but of at least this many.
+const MIN_COUNTED_FILES: usize = 5;
 
 #[derive(Default)]
 pub(super) struct Listing {
@@ -57,7 +59,8 @@ impl Listing {
             }
         }
         if !unshown.is_empty() {
-            let counts = describe_unshown(unshown, request.max_bytes - max_bytes);
+            let max_files = request.limit.clamp(MIN_COUNTED_FILES, MAX_COUNTED_FILES);
+            let counts = describe_unshown(unshown, max_files, request.max_bytes - max_bytes);
             listing.cut_note =
                 Some(format!("Cut at {} of {} matches. Not shown:{counts}", listing.matches, findings.total()));
         }
@@ -82,11 +85,11 @@ impl Listing {
 }
 
 /// Gives a line to each file with its count, the highest first, and one line to all those that do not fit.
-fn describe_unshown(mut files: Vec<(String, usize)>, max_bytes: usize) -> String {
+fn describe_unshown(mut files: Vec<(String, usize)>, max_files: usize, max_bytes: usize) -> String {
     files.sort_by_key(|(_, count)| Reverse(*count));
     let mut text = String::new();
     for (index, (name, count)) in files.iter().enumerate() {
-        if index == MAX_COUNTED_FILES || text.len() + name.len() > max_bytes {
+        if index == max_files || text.len() + name.len() > max_bytes {
             let rest: usize = files[index..].iter().map(|(_, count)| count).sum();
             let _ = write!(text, "\n{rest} in {} more files", files.len() - index);
             break;

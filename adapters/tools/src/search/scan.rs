@@ -26,7 +26,9 @@ const LEAD_CHARS: usize = 100;
 /// What a call wants to be shown.
 #[derive(Clone, Copy)]
 pub(super) struct Request {
-    pub(super) context_lines: usize,
+    /// The lines of context around each match.
+    pub(super) lines_before: usize,
+    pub(super) lines_after: usize,
     pub(super) files_only: bool,
     /// The most matches, or with `files_only` the most files.
     pub(super) limit: usize,
@@ -55,8 +57,8 @@ impl<'a> Scan<'a> {
     /// Makes a searcher. It holds buffers, so each thread keeps one and reuses it.
     pub(super) fn searcher(&self) -> Searcher {
         SearcherBuilder::new()
-            .before_context(self.request.context_lines)
-            .after_context(self.request.context_lines)
+            .before_context(self.request.lines_before)
+            .after_context(self.request.lines_after)
             .binary_detection(BinaryDetection::quit(0))
             .heap_limit(Some(MAX_LINE_BYTES))
             .build()

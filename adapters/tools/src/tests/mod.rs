@@ -68,7 +68,7 @@ impl Project {
     fn plan(&self, tool: &str, mut input: Value) -> Result<Box<dyn Invocation>, ToolError> {
         let tool = crate::all(None).into_iter().find(|candidate| candidate.spec().name == tool).unwrap();
         let spec = tool.spec();
-        crush_domain::tool::repair::repair_arguments(&spec.name, &spec.parameters, input.as_object_mut().unwrap());
+        crush_domain::call_repair::repair_arguments(&spec.name, &spec.parameters, input.as_object_mut().unwrap());
         tool.plan(input, &self.context)
     }
 

@@ -15,7 +15,7 @@ fn lines_are_numbered_without_byte_order_mark_or_carriage_return() {
     let content = "\u{feff}one\r\ntwo\r\nthree";
     project.write_file("a", content);
     let output = project.run("view", json!({"file_path": "a", "limit": 2})).unwrap();
-    assert_eq!(output.text, "1|one\n2|two\nLines 1–2 of 3. Continue with offset 2.");
+    assert_eq!(output.text, "1|one\n2|two\nLines 1–2 of 3. Continue with view at offset 2.");
     assert_eq!(output.metadata, json!({"file_path": project.path("a"), "content": "one\ntwo"}));
     assert_eq!(output.effects, [Effect::Seen(project.path("a"), Digest::of(content.as_bytes()))]);
     assert_eq!(project.text("view", json!({"file_path": "a", "offset": 2})), "3|three\nLines 3–3 of 3.");
@@ -32,7 +32,7 @@ fn pages_stay_within_the_output_limit_and_miss_no_line() {
     project.write_file("a", lines.join("\n"));
     let text = project.text("view", json!({"file_path": "a"}));
     assert!(
-        text.ends_with("\n3481|line 3480\nLines 1–3481 of 5000. Continue with offset 3481."),
+        text.ends_with("\n3481|line 3480\nLines 1–3481 of 5000. Continue with view at offset 3481."),
         "{}",
         &text[49_000..]
     );

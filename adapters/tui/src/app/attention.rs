@@ -28,6 +28,8 @@ struct TerminalState {
     has_title: bool,
     shows_progress: bool,
     reports_hover: bool,
+    /// Whether the mouse has been given back to the terminal.
+    leaves_mouse: bool,
 }
 
 impl Attention {
@@ -62,7 +64,8 @@ impl Attention {
         let wanted = TerminalState {
             has_title: true,
             shows_progress: is_working && workspace.preferences().progress && self.has_progress_bar,
-            reports_hover: screen.has_form(),
+            reports_hover: screen.has_form() && workspace.preferences().mouse,
+            leaves_mouse: !workspace.preferences().mouse,
         };
 
         let mut changes = String::new();
@@ -74,6 +77,9 @@ impl Attention {
         }
         if wanted.reports_hover != self.terminal.reports_hover {
             changes += sequences::hover(wanted.reports_hover);
+        }
+        if wanted.leaves_mouse != self.terminal.leaves_mouse {
+            changes += sequences::mouse(!wanted.leaves_mouse);
         }
         self.terminal = wanted;
         if !changes.is_empty() {

@@ -11,9 +11,11 @@ mod model_setup;
 use std::sync::Arc;
 
 use crush_domain::session::{Session, SessionId};
+use crush_domain::settings::import::Import;
+use crush_domain::settings::preferences::ExitBanner;
 use crush_domain::turn::Outcome;
 use crush_ports::desktop::Desktop;
-use crush_ports::protocol::{Account, Event, Prompt, SessionEvent, SessionView, SignInStep, WorkspaceView};
+use crush_ports::protocol::{Account, Command, Event, Prompt, SessionEvent, SessionView, SignInStep, WorkspaceView};
 use ratatui::Frame;
 use tokio::time::Instant;
 
@@ -22,7 +24,8 @@ use self::attention::Attention;
 use self::autosave::DraftAutosave;
 use self::model_setup::{ModelSetup, Setup};
 use crate::dialog::{
-    AfterSignIn, Images, Initialize, Menu, Models, Permission, Queue, Sessions, SignIn, Stack, Trust, menus,
+    AfterSignIn, Images, ImportOffer, Initialize, Menu, Models, Permission, Queue, Sessions, SignIn, Stack, Trust,
+    menus,
 };
 use crate::effect::{AppEffect, DialogEffect, Effect, EffectResult, Effects};
 use crate::options::Options;
@@ -65,7 +68,7 @@ impl App {
         if let Some(session) = &options.session {
             screen.open_session(session.clone(), context.effects);
         } else if options.prompt.is_none() {
-            context.effects.push(AppEffect::FetchInitializationOffer);
+            context.effects.push(AppEffect::FetchOffer);
         }
         if let Some(prompt) = &options.prompt
             && !prompt.trim().is_empty()
@@ -277,6 +280,7 @@ impl App {
             EffectResult::Info(text) => self.banner.info(text),
             EffectResult::Succeeded(notice) => self.banner.succeed(&notice),
             EffectResult::Failed(failure) => self.banner.fail(failure),
+            EffectResult::ImportOffered(imports) => self.offer_import(imports),
             EffectResult::InitializationOffered(file) => self.offer_initialization(&file),
             EffectResult::KeySaved { choice, result: Ok(()) } => self.model_setup().select(&choice),
             EffectResult::KeySaved { result: Err(failure), .. } => match self.dialogs.get_mut::<Models>() {
@@ -303,6 +307,18 @@ impl App {
         let has_model = self.screens.active().model(&self.workspace).is_some();
         if has_model && !self.has_had_input && self.dialogs.is_empty() {
             self.dialogs.open_prompt(Initialize::new(file));
+        }
+    }
+
+    pub(crate) fn exit_banner(&self) -> ExitBanner {
+        self.workspace.preferences().exit_banner
+    }
+
+    /// The offer counts as made once it is shown, whether or not the user answers it.
+    fn offer_import(&mut self, offered: Vec<Import>) {
+        if !self.has_had_input && self.dialogs.is_empty() {
+            self.dialogs.open_prompt(ImportOffer::new(offered.clone()));
+            self.effects.send(Command::AnswerImportOffer { offered, accepted: Vec::new() });
         }
     }
 

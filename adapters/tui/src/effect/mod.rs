@@ -57,8 +57,8 @@ pub(crate) enum AppEffect {
     },
     /// Tells the engine that no session is open here. A failure is of no concern to the user.
     LeaveSession,
-    /// Asks the engine whether to offer to write instructions for this project.
-    FetchInitializationOffer,
+    /// Asks the engine whether to offer to import other agents' set-ups, or else to write instructions for this project.
+    FetchOffer,
     /// Saves the key of the chosen model's provider. With `check`, the provider must accept it first.
     SaveKey {
         key: EnteredApiKey,
@@ -94,6 +94,8 @@ pub(crate) enum EffectResult {
     Failed(Failure),
     /// The engine suggests initialising the project, which would write this file.
     InitializationOffered(String),
+    /// The user has a set-up for each of these agents, and has not been asked about it.
+    ImportOffered(Vec<crush_domain::settings::import::Import>),
     KeySaved {
         choice: ModelChoice,
         result: Result<(), Failure>,
@@ -149,7 +151,7 @@ impl Effect {
                 AppEffect::Send(_)
                     | AppEffect::SendAndTell { .. }
                     | AppEffect::LeaveSession
-                    | AppEffect::FetchInitializationOffer
+                    | AppEffect::FetchOffer
                     | AppEffect::SaveKey { .. }
                     | AppEffect::SignIn(_)
             ),

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use crush_domain::failure::Failure;
 use crush_domain::session::{Session, SessionId};
+use crush_domain::settings::preferences::ExitBanner;
 use crush_ports::desktop::Desktop;
 use crush_ports::protocol::{Command, Connection, Event, SessionEvent};
 use futures_util::future::BoxFuture;
@@ -35,6 +36,7 @@ const ABANDON_TIMEOUT: Duration = Duration::from_secs(1);
 pub struct Exit {
     /// The session that was open.
     pub session: Option<Session>,
+    pub banner: ExitBanner,
 }
 
 /// An effect as a future. It does nothing until it is first polled.
@@ -208,7 +210,7 @@ impl<S: Screen> EventLoop<'_, S> {
             // A shared workspace outlives this process, so it must be told. If it cannot be, it has gone anyway.
             let _ = timeout(ABANDON_TIMEOUT, self.connection.command(Command::Abandon { session })).await;
         }
-        Exit { session: self.app.session().cloned() }
+        Exit { session: self.app.session().cloned(), banner: self.app.exit_banner() }
     }
 
     fn draw(&mut self) -> io::Result<()> {

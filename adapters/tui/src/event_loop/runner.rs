@@ -64,10 +64,16 @@ impl<'a> EffectRunner<'a> {
                 let _ = self.connection.command(Command::LeaveSession).await;
                 EffectResult::Done
             }
-            AppEffect::FetchInitializationOffer => match self.connection.initialization_offer().await? {
-                Some(file) => EffectResult::InitializationOffered(file),
-                None => EffectResult::Done,
-            },
+            AppEffect::FetchOffer => {
+                let imports = self.connection.import_offer().await?;
+                if !imports.is_empty() {
+                    return Ok(EffectResult::ImportOffered(imports));
+                }
+                match self.connection.initialization_offer().await? {
+                    Some(file) => EffectResult::InitializationOffered(file),
+                    None => EffectResult::Done,
+                }
+            }
             AppEffect::SaveKey { key, check, choice } => {
                 let provider = choice.model.provider.clone();
                 let result = self.connection.command(Command::SaveKey { provider, key, check }).await;

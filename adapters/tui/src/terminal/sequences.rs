@@ -8,9 +8,7 @@ const MAX_TEXT_WIDTH: usize = 200;
 
 /// Turns on reports of buttons, drags and the wheel. Crossterm's own command would also report every move of the
 /// mouse, which would wake an idle screen.
-#[cfg(unix)]
 pub(super) const ENABLE_MOUSE: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
-#[cfg(unix)]
 pub(super) const DISABLE_MOUSE: &str = "\x1b[?1006l\x1b[?1003l\x1b[?1002l\x1b[?1000l";
 /// Asks the terminal to tell keys such as shift+enter and enter apart. A terminal that cannot do so ignores the
 /// request, and a Windows console needs none.
@@ -24,6 +22,11 @@ pub(super) const STARTUP_QUERIES: &str = "\x1b]11;?\x1b\\\x1b]99;i=crush:p=?;\x1
 const SHOW_PROGRESS: &str = "\x1b]9;4;3\x07";
 pub(super) const HIDE_PROGRESS: &str = "\x1b]9;4;0\x07";
 pub(crate) const BELL: &str = "\x07";
+
+/// Takes the mouse from the terminal, or gives it back.
+pub(crate) fn mouse(is_on: bool) -> &'static str {
+    if is_on { ENABLE_MOUSE } else { DISABLE_MOUSE }
+}
 
 /// Turns reports of every mouse move on or off. Drags are reported either way.
 pub(crate) fn hover(is_on: bool) -> &'static str {

@@ -174,7 +174,7 @@ async fn quitting_names_the_open_session() {
         user.ctrl('c').await;
         assert!(!engine.interface.is_finished());
         user.ctrl('c').await;
-        assert_eq!(engine.interface.await.unwrap(), Ok(Exit { session: expected }));
+        assert_eq!(engine.interface.await.unwrap().map(|exit: Exit| exit.session), Ok(expected));
     }
 }
 

@@ -65,6 +65,7 @@ impl Connection for FakeConnection {
             Query::KeylessProviders => Ok(Answer::KeylessProviders(Vec::new())),
             Query::Commands => Ok(samples::commands()),
             Query::Invoke { invocation } => samples::expansion(&invocation).map(Answer::Invoke),
+            Query::ImportOffer => Ok(Answer::ImportOffer(Vec::new())),
             Query::InitializationOffer if self.offers_initialization => {
                 Ok(Answer::InitializationOffer(Some("AGENTS.md".into())))
             }

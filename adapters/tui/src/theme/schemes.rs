@@ -63,6 +63,18 @@ const COLORBLIND_COLORS: [(Role, Variants); 9] = [
     (Role::RemovedWord, Variants { dark: 0x63_40_14, light: 0xf8_cf_96 }),
 ];
 
+/// The keys of Crush 1.0's theme files, with ours for the same colours.
+const CRUSH_ONE_COLORS: [(&str, &str); 8] = [
+    ("primary", "accent"),
+    ("secondary", "glow"),
+    ("bg_base", "background"),
+    ("fg_base", "text"),
+    ("fg_muted", "muted"),
+    ("fg_subtle", "subtle"),
+    ("success", "good"),
+    ("error", "bad"),
+];
+
 /// An RGB colour for every role.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct ColorScheme {
@@ -79,6 +91,11 @@ impl ColorScheme {
             "" | AUTO => Some(Self::default_for(on_light)),
             "dark" | "light" => Some(Self::default_for(name == "light")),
             "colorblind" | "colourblind" => Some(Self::colorblind(on_light)),
+            // These are the names of Crush 1.0's themes, for which our own dark or light one stands.
+            "charmtone-panther" | "gruvbox-dark" | "keanu" | "kitt" | "rose-pine" | "rose-pine-moon" => {
+                Some(Self::default_for(false))
+            }
+            "rose-pine-dawn" => Some(Self::default_for(true)),
             _ => None,
         }
     }
@@ -99,7 +116,7 @@ impl ColorScheme {
     /// Builds a scheme from a theme file, and adds a message to `errors` for each mistake in it. A colour that is
     /// missing or wrong comes from the theme named by `base`, or else from the default that suits the background.
     pub(crate) fn from_file(file: &BTreeMap<String, String>, on_light: bool, errors: &mut Vec<String>) -> Self {
-        let background = file.get("background").and_then(|text| parse_hex_color(text));
+        let background = file.get("background").or(file.get("bg_base")).and_then(|text| parse_hex_color(text));
         let on_light = background.map_or(on_light, is_light);
         let base = file.get("base").map(|name| name.trim().to_lowercase()).unwrap_or_default();
         let mut scheme = match Self::built_in(&base, on_light) {
@@ -124,6 +141,7 @@ impl ColorScheme {
     fn set_color(&mut self, key: &str, value: &str) -> Result<(), String> {
         let names = DEFAULT_COLORS.map(|(name, _)| name);
         let name = key.replace('-', "_");
+        let name = CRUSH_ONE_COLORS.iter().find(|(theirs, _)| *theirs == name).map_or(&*name, |(_, ours)| ours);
         let Some(index) = names.iter().position(|known| *known == name) else {
             return Err(match nearest(key, names) {
                 Some(suggestion) => format!("there is no colour \"{key}\"; did you mean \"{suggestion}\"?"),

@@ -22,9 +22,9 @@ pub(crate) struct Cli {
     pub global: GlobalArgs,
     #[command(flatten)]
     pub start: StartArgs,
-    /// Open the interface and send this prompt
+    /// Open the interface and send this prompt. As NAME=FILE, replace one of Crush's own prompts; repeatable
     #[arg(long, value_name = "TEXT")]
-    pub prompt: Option<String>,
+    pub prompt: Vec<String>,
     /// Print the version
     #[arg(short, long, short_alias = 'V', action = ArgAction::Version)]
     version: (),

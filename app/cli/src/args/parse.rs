@@ -8,6 +8,7 @@ use clap::builder::BoolishValueParser;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches, ValueEnum};
 use crush_domain::failure::Failure;
+use crush_domain::prompt_files::PromptName;
 use crush_domain::worktree;
 use crush_headless::Report;
 
@@ -46,8 +47,13 @@ fn parse(arguments: &[OsString]) -> Result<Cli, clap::Error> {
 }
 
 fn check_global_flags(cli: &Cli, command: &mut Command) -> Result<(), clap::Error> {
-    if cli.prompt.is_some() && cli.command.is_some() {
+    let texts = cli.prompt.iter().filter(|value| PromptName::split_flag(value).is_none()).count();
+    let takes_files = matches!(cli.command, None | Some(Subcommand::Run(_)));
+    if (texts > 0 && cli.command.is_some()) || (!cli.prompt.is_empty() && !takes_files) {
         return Err(command.error(ErrorKind::ArgumentConflict, "--prompt is for `crush` alone"));
+    }
+    if texts > 1 {
+        return Err(command.error(ErrorKind::ArgumentConflict, "give --prompt only one text to send"));
     }
     let takes_host = matches!(cli.command, None | Some(Subcommand::Run(_) | Subcommand::Serve(_)));
     if cli.global.host.is_some() && !takes_host {
@@ -66,6 +72,7 @@ fn move_start_flags(cli: &mut Cli, command: &mut Command) -> Result<(), clap::Er
         None => {}
         Some(Subcommand::Run(run)) => {
             run.start.merge_earlier(mem::take(&mut cli.start));
+            run.prompt_files.splice(..0, mem::take(&mut cli.prompt));
             recover_prompt_from_worktree_name(run);
         }
         Some(Subcommand::Acp(permissions)) if cli.start.has_no_session_flags() => {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use crush_domain::prompt_files::PromptName;
 use crush_headless::OutputFormat;
 
 use super::common::StartArgs;
@@ -17,6 +18,9 @@ pub(crate) struct RunArgs {
     /// Use this model for the title
     #[arg(long, value_name = "MODEL")]
     pub small_model: Option<String>,
+    /// How hard the model reasons, as one of the levels that it has
+    #[arg(long, value_name = "LEVEL")]
+    pub reasoning_effort: Option<String>,
     /// Do not report tool activity on stderr
     #[arg(short, long)]
     pub quiet: bool,
@@ -53,6 +57,9 @@ pub(crate) struct RunArgs {
     /// The same, from a file
     #[arg(long, value_name = "FILE")]
     pub append_system_prompt_file: Vec<PathBuf>,
+    /// Replace one of Crush's own prompts with a file; repeatable
+    #[arg(long = "prompt", value_name = "NAME=FILE", value_parser = parse_prompt_file)]
+    pub prompt_files: Vec<String>,
     #[command(flatten)]
     pub start: StartArgs,
 }
@@ -75,6 +82,12 @@ impl From<RunFormat> for OutputFormat {
             RunFormat::StreamJson => Self::StreamJson,
         }
     }
+}
+
+fn parse_prompt_file(text: &str) -> Result<String, String> {
+    let (name, _) = text.split_once('=').ok_or("write it as NAME=FILE; what to ask needs no flag")?;
+    PromptName::parse(name)?;
+    Ok(text.to_owned())
 }
 
 fn parse_steps(text: &str) -> Result<u64, &'static str> {

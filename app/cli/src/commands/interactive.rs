@@ -4,6 +4,8 @@ use std::io::{self, IsTerminal};
 
 use crush_config::Dirs;
 use crush_domain::failure::Failure;
+use crush_domain::prompt_files::PromptName;
+use crush_domain::settings::preferences::ExitBanner;
 use crush_ports::config::TrustStore;
 use crush_ports::desktop::Desktop;
 use crush_ports::protocol::ClientKind;
@@ -24,7 +26,7 @@ struct Startup {
 pub(crate) async fn main(
     global: &GlobalArgs,
     mut start: StartArgs,
-    prompt: Option<String>,
+    prompt_flags: Vec<String>,
     signals: Signals,
 ) -> Result<Status, Failure> {
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
@@ -35,7 +37,7 @@ pub(crate) async fn main(
     let worktree = wiring::worktree::enter(&mut global, &start)?;
     // The workspace is kept outside the future, so that it can still be closed after a signal has dropped that.
     let mut opened = None;
-    let work = run_tui(&global, &start, prompt, signals.editor_watch(), &mut opened);
+    let work = run_tui(&global, &start, prompt_flags, signals.editor_watch(), &mut opened);
     let status = signals.run_until_signal(work).await;
     if let Some(workspace) = opened {
         workspace.close().await;
@@ -49,40 +51,46 @@ pub(crate) async fn main(
 async fn run_tui(
     global: &GlobalArgs,
     start: &StartArgs,
-    prompt: Option<String>,
+    prompt_flags: Vec<String>,
     editor_watch: EditorWatch,
     opened: &mut Option<WorkspaceHandle>,
 ) -> Result<Status, Failure> {
+    let mut client = ClientRequest::new(ClientKind::Person, start);
+    client.overrides.prompt_overrides.files = wiring::config::prompt_files(&prompt_flags)?;
     let mut interface = Interface::default();
     let startup = if wiring::server::is_requested(global) {
-        Some(start_in_server(global, start, &mut interface).await?)
+        Some(start_in_server(global, client, &mut interface).await?)
     } else {
-        start_locally(global, start, &mut interface).await?
+        start_locally(global, client, &mut interface).await?
     };
     let Some(Startup { workspace, mut options, mut desktop }) = startup else {
         return Ok(Status::Signalled(INTERRUPT));
     };
     let workspace = opened.insert(workspace);
     desktop.editor = desktop.editor.map(|editor| editor_watch.wrap(editor));
-    options.prompt = prompt;
+    options.prompt = prompt_flags.into_iter().find(|value| PromptName::split_flag(value).is_none());
     options.session = wiring::resume::find_session(&*workspace.connection, start).await?;
     let exit = interface.run(workspace.connection.clone(), desktop, options).await?;
     if workspace.is_stored
         && let Some(session) = exit.session
     {
-        output::note(&format!("Session   {}\nContinue  crush -s {}", session.title, session.id.short()));
+        let how_to_continue = format!("Continue  crush -s {}", session.id.short());
+        match exit.banner {
+            ExitBanner::Default => output::note(&format!("Session   {}\n{how_to_continue}", session.title)),
+            ExitBanner::Compact => output::note(&how_to_continue),
+            ExitBanner::None => {}
+        }
     }
     Ok(Status::Done)
 }
 
 async fn start_in_server(
     global: &GlobalArgs,
-    start: &StartArgs,
+    client: ClientRequest<'_>,
     interface: &mut Interface,
 ) -> Result<Startup, Failure> {
     let (env, dirs) = wiring::config::user_environment()?;
     let options = output::appearance(&env);
-    let client = ClientRequest::new(ClientKind::Person, start);
     let workspace =
         WorkspaceHandle::join_server(global, client, async |request| interface.ask_trust(request, &options).await)
             .await?;
@@ -94,10 +102,10 @@ async fn start_in_server(
 /// Returns `None` if the user quits while the config is loading.
 async fn start_locally(
     global: &GlobalArgs,
-    start: &StartArgs,
+    client: ClientRequest<'_>,
     interface: &mut Interface,
 ) -> Result<Option<Startup>, Failure> {
-    let launch = wiring::config::launch_with(global, &start.permissions)?;
+    let launch = wiring::config::launch_with(global, &client.start.permissions)?;
     let state_dir = Dirs::find(&launch)?.data;
     let env = launch.env.clone();
     let cwd = launch.cwd.clone();
@@ -117,6 +125,6 @@ async fn start_locally(
     }
     let desktop = wiring::config::desktop(&config);
     wiring::config::start_project_log(&config);
-    let workspace = WorkspaceHandle::open_local(config, ClientRequest::new(ClientKind::Person, start)).await?;
+    let workspace = WorkspaceHandle::open_local(config, client).await?;
     Ok(Some(Startup { workspace, options, desktop }))
 }

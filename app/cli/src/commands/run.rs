@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use crush_config::Config;
+use crush_domain::context::system_prompt::PromptOverrides;
 use crush_domain::failure::Failure;
 use crush_domain::permission::Mode;
 use crush_domain::turn::limits::Limits;
@@ -79,6 +80,10 @@ async fn run(
         Ok(files) => Task::new(args.prompt.clone(), files),
         Err(failure) => return Ok(report.fail(Status::Usage, failure)),
     };
+    let prompt_files = match wiring::config::prompt_files(&args.prompt_files) {
+        Ok(files) => files,
+        Err(failure) => return Ok(report.fail(Status::Usage, failure)),
+    };
     resources.worktree = wiring::worktree::enter(&mut global, &args.start)?;
     let config = load_local_config(&global, args).await?;
     if !args.no_stdin {
@@ -92,7 +97,8 @@ async fn run(
     let overrides = Overrides {
         mode: plan_mode(args),
         limits: Limits { max_steps: args.max_steps, max_cost: args.max_cost },
-        prompt_overrides: task.take_prompt_overrides(),
+        prompt_overrides: PromptOverrides { files: prompt_files, ..task.take_prompt_overrides() },
+        reasoning_effort: args.reasoning_effort.as_ref().map(|level| level.trim().to_lowercase()),
     };
     let workspace = resources.workspace.insert(open_workspace(&global, args, config, overrides).await?);
     let runner = resources.runner.insert(Runner::new(workspace.connection.clone(), &task, run_options(args)));

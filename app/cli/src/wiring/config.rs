@@ -1,13 +1,14 @@
 //! Loads the config for the flags of a command.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crush_config::{Config, Dirs, Launch};
 use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
-use crush_domain::settings::Settings;
+use crush_domain::prompt_files::{PromptFiles, PromptName};
+use crush_domain::settings::{Settings, SwitchedOff};
 use crush_llm::StoredCatalog;
 use crush_ports::desktop::Desktop;
 use crush_process::Shell;
@@ -26,8 +27,23 @@ pub(crate) fn launch(global: &GlobalArgs) -> Result<Launch, Failure> {
         data_dir: global.data_dir.clone(),
         storage: global.storage.clone(),
         debug: global.debug,
+        read_switched_off: Some(switched_off),
         ..Launch::default()
     })
+}
+
+/// A new project has no database yet. One that cannot be read is reported when the sessions are opened.
+fn switched_off(data_dir: &Path) -> SwitchedOff {
+    crush_store::switched_off(data_dir).unwrap_or_default()
+}
+
+/// Reads the files that `--prompt NAME=PATH` names. Their paths start at the folder in which Crush was started.
+pub(crate) fn prompt_files(flags: &[String]) -> Result<PromptFiles, Failure> {
+    let mut files = PromptFiles::new();
+    for (name, path) in flags.iter().filter_map(|flag| PromptName::split_flag(flag)) {
+        files.insert(name, crush_config::read_prompt_file(name, path)?);
+    }
+    Ok(files)
 }
 
 /// Gathers what loading the config needs, for a command that runs the agent.

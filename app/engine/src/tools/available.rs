@@ -13,6 +13,8 @@ use crush_ports::tool::ToolSpec;
 /// The tools that the main agent may call at one moment.
 pub(crate) struct AvailableTools<'a> {
     built_in: Vec<&'a ToolSpec>,
+    /// The tools that the config defines.
+    custom: Vec<ToolSpec>,
     mcp: Arc<McpOffer>,
     rules: &'a Rules,
     window: Window,
@@ -36,12 +38,19 @@ pub(super) fn is_enabled(spec: &ToolSpec, rules: &Rules) -> bool {
 
 impl<'a> AvailableTools<'a> {
     pub(super) fn new(built_in: Vec<&'a ToolSpec>, mcp: Arc<McpOffer>, rules: &'a Rules, window: Window) -> Self {
-        Self { built_in, mcp, rules, window, withheld: HashSet::new(), prefers_patches: false }
+        Self { built_in, custom: Vec::new(), mcp, rules, window, withheld: HashSet::new(), prefers_patches: false }
+    }
+
+    pub(super) fn with_custom(mut self, mut custom: Vec<ToolSpec>) -> Self {
+        custom.retain(|spec| is_enabled(spec, self.rules));
+        self.custom = custom;
+        self
     }
 
     /// Keeps only the tools that one agent and its model are to have.
     pub(crate) fn retain(&mut self, is_kept: impl Fn(&str) -> bool) {
         self.built_in.retain(|spec| is_kept(&spec.name));
+        self.custom.retain(|spec| is_kept(&spec.name));
         let mcp_names = self.mcp.tools.iter().map(|tool| &tool.spec.name);
         self.withheld = mcp_names.filter(|name| !is_kept(name)).cloned().collect();
         self.prefers_patches = self.built_in.iter().any(|spec| spec.name == builtin::PATCH);
@@ -107,6 +116,9 @@ impl<'a> AvailableTools<'a> {
             if spec.name != builtin::SEARCH {
                 entries.push(Entry { spec, server: "", is_deferred: can_defer && self.defers_built_in(&spec.name) });
             }
+        }
+        for spec in &self.custom {
+            entries.push(Entry { spec, server: "", is_deferred: can_defer && self.window.is_small() });
         }
         let defers_mcp = self.window.is_small() || self.mcp.tool_bytes >= deferral::MCP_BUDGET_BYTES;
         for tool in &self.mcp.tools {

@@ -27,5 +27,5 @@ pub(crate) fn build_registry(services: &Services, models: Arc<ModelResolver>) ->
         Arc::new(subagents::AgenticFetchTool),
         Arc::new(recall::RecallTool::new(services.recall.clone())),
     ];
-    ToolRegistry::new(plain_tools, session_tools, services.mcp.clone(), services.code.clone())
+    ToolRegistry::new(plain_tools, session_tools, services)
 }

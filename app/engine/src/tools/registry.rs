@@ -3,21 +3,23 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use crush_domain::call_repair::KnownTool;
 use crush_domain::extension::subagent::{self, SubagentSpec};
 use crush_domain::model::window::Window;
 use crush_domain::permission::Mode;
 use crush_domain::session::message::Message;
 use crush_domain::settings::Settings;
 use crush_domain::tool::builtin;
-use crush_domain::tool::repair::KnownTool;
 use crush_domain::turn::Outcome;
 use crush_ports::code::CodeIntel;
+use crush_ports::jobs::Jobs;
 use crush_ports::mcp::McpServers;
 use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolSpec};
 use futures_util::future::join_all;
 use serde_json::Value;
 
 use super::available::{AvailableTools, is_enabled};
+use crate::services::Services;
 use crate::session::active::ActiveSession;
 
 /// A tool of the engine's own that works on the calling session. It is like the port [`Tool`], but gets
@@ -85,6 +87,7 @@ pub(crate) struct ToolRegistry {
     built_in: Vec<RegisteredTool>,
     mcp: Arc<dyn McpServers>,
     code: Arc<dyn CodeIntel>,
+    jobs: Arc<dyn Jobs>,
 }
 
 /// Whether the main agent has a tool. Some are only for sub-agents, and `question` needs somebody to answer it.
@@ -96,8 +99,7 @@ impl ToolRegistry {
     pub(super) fn new(
         tools: Vec<Arc<dyn Tool>>,
         session_tools: Vec<Arc<dyn SessionTool>>,
-        mcp: Arc<dyn McpServers>,
-        code: Arc<dyn CodeIntel>,
+        services: &Services,
     ) -> Self {
         let mut built_in = Vec::new();
         for tool in tools {
@@ -106,7 +108,7 @@ impl ToolRegistry {
         for tool in session_tools {
             built_in.push(RegisteredTool { spec: tool.spec(), implementation: Implementation::Session(tool) });
         }
-        Self { built_in, mcp, code }
+        Self { built_in, mcp: services.mcp.clone(), code: services.code.clone(), jobs: services.jobs.clone() }
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<RegisteredTool> {
@@ -129,12 +131,21 @@ impl ToolRegistry {
         let others = self.built_in.iter().filter(|tool| tool.spec.name != builtin::AGENT);
         tools.extend(others.map(|tool| known(&tool.spec, "")));
         tools.extend(offer.tools.iter().map(|tool| known(&tool.spec, &tool.server)));
+        let custom = self.custom_tools(settings);
+        tools.extend(custom.iter().map(|tool| known(&tool.spec, "")));
         use_them(tools)
     }
 
-    /// Finds a tool. The schema of `agent` then names the user's own sub-agents too.
+    /// The config's own tools, which change with the settings.
+    fn custom_tools(&self, settings: &Settings) -> Vec<RegisteredTool> {
+        let tools = settings.custom_tools.iter().map(|tool| self.jobs.custom_tool(tool));
+        tools.map(|tool| RegisteredTool { spec: tool.spec(), implementation: Implementation::Port(tool) }).collect()
+    }
+
+    /// Finds a tool, which may be one of the config's own. The schema of `agent` then names the user's own sub-agents too.
     pub(crate) fn find_adapted(&self, name: &str, settings: &Settings) -> Option<RegisteredTool> {
-        let mut tool = self.find(name)?;
+        let custom = || self.custom_tools(settings).into_iter().find(|tool| tool.spec.name == name);
+        let mut tool = self.find(name).or_else(custom)?;
         if name == builtin::AGENT {
             let ToolSpec { description, parameters, .. } = &mut tool.spec;
             subagent::describe_definitions(&settings.agent_definitions, description, parameters);
@@ -155,7 +166,8 @@ impl ToolRegistry {
     ) -> AvailableTools<'a> {
         let mut built_in = self.usable_built_in(settings);
         built_in.retain(|spec| is_for_main_agent(&spec.name, can_ask_user));
-        AvailableTools::new(built_in, self.mcp.offer(), &settings.rules, window)
+        let custom = self.custom_tools(settings).into_iter().map(|tool| tool.spec).collect();
+        AvailableTools::new(built_in, self.mcp.offer(), &settings.rules, window).with_custom(custom)
     }
 
     /// The tools of a sub-agent that lists its own. None of them is deferred.

@@ -38,10 +38,9 @@ impl SessionTool for AgentTool {
     fn spec(&self) -> ToolSpec {
         ToolSpec {
             name: AGENT.into(),
-            description: "Hand a task to a sub-agent and get its report. explore, the default, only searches and \
-                reads; general-purpose also edits and runs commands. Delegate broad searches and independent \
-                parts, which then run at once, and do small jobs yourself. It sees only your prompt, so give the \
-                goal, what you know and what to report."
+            description: "Hand a task to a sub-agent. explore, the default, only reads; general-purpose also edits \
+                and runs commands. Delegate broad searches and independent parts, not small jobs. It sees only \
+                your prompt: give the goal, what you know and what to report."
                 .into(),
             parameters: parameters_of::<AgentArguments>(),
             action: "read",

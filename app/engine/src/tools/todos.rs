@@ -46,9 +46,8 @@ impl Tool for TodosTool {
     fn spec(&self) -> ToolSpec {
         ToolSpec {
             name: "todos".into(),
-            description: "Replace the to-do list that the user sees. Use it for work of three or more steps, \
-                and keep it current, with one item in progress."
-                .into(),
+            description:
+                "Replace the to-do list that the user sees. Use it for longer work, with one item in progress.".into(),
             parameters: parameters_of::<Arguments>(),
             action: "write",
             read_only: false,

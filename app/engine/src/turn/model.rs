@@ -37,7 +37,13 @@ impl TurnModel {
 
     /// Gets the model ready for a request. It returns `None` if the turn is cancelled while a command fetches the key.
     pub(super) async fn resolve(&self) -> Result<Option<ResolvedModel>, Failure> {
-        let selection = self.selection()?;
+        let mut selection = self.selection()?;
+        if let Some(effort) = self.state.client().reasoning_effort()
+            && self.state.subagent().is_none()
+        {
+            self.models.model(&selection.model)?.check_reasoning_level(effort)?;
+            selection.reasoning_effort = Some(effort.to_owned());
+        }
         self.state.cancel_token().run_until_cancelled(self.resolve_selection(selection)).await.transpose()
     }
 

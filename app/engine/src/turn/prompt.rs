@@ -10,6 +10,7 @@ use crush_domain::extension::subagent;
 use crush_domain::failure::Failure;
 use crush_domain::model::Model;
 use crush_domain::model::window::Window;
+use crush_domain::prompt_files::{self, FileData, PromptData, PromptName};
 use crush_domain::session::message::Message;
 use crush_domain::session::sent::{Section, ToolDefinition};
 use crush_domain::settings::Settings;
@@ -83,11 +84,13 @@ impl PromptBuilder {
         }
         let can_commit = self.model.takes_tools() && tools.iter().any(|tool| tool.name == "bash");
         let attribution = if can_commit { settings.attribution.instructions(&model_id) } else { String::new() };
+        let plan_template = if is_planning { settings.prompt_overrides.file(PromptName::Plan) } else { None };
         Wanted {
             sections: self.sections(&settings, window, attribution, from_servers),
             tools: tools.into_iter().map(ToolSpec::into_definition).collect(),
             loadable,
             is_planning: is_planning && !is_subagent,
+            plan_instructions: plan_template.map(|template| self.template_data(&settings).render(template)),
             window: window.0,
             ..Wanted::default()
         }
@@ -172,6 +175,16 @@ impl PromptBuilder {
     /// The sections of the system prompt. Those that change least often come first.
     fn sections(&self, settings: &Settings, window: Window, attribution: String, from_servers: String) -> Vec<Section> {
         let subagent = self.state.subagent();
+        let name = subagent.map_or(Some(PromptName::Coder), |subagent| subagent.prompt_name);
+        if let Some(template) = name.and_then(|name| settings.prompt_overrides.file(name)) {
+            let text = self.template_data(settings).render(template);
+            let mut sections =
+                vec![Section::new(prompt_files::SECTION, text), Section::new(system_prompt::SERVERS, from_servers)];
+            if subagent.is_none() {
+                sections.push(settings.prompt_overrides.added());
+            }
+            return sections;
+        }
         let mut sections = Vec::new();
         if let Some(subagent) = subagent {
             sections.push(system_prompt::general_instructions(&subagent.instructions));
@@ -193,6 +206,24 @@ impl PromptBuilder {
         }
         sections.extend(self.state.session().state().context.git_status());
         sections
+    }
+
+    /// What the template of a prompt file can refer to.
+    fn template_data(&self, settings: &Settings) -> PromptData {
+        let git_status = self.state.session().state().context.git_status();
+        let mut data = PromptData {
+            git_status: git_status.map(|section| section.text.trim().to_owned()).unwrap_or_default(),
+            date: self.clock.today(),
+            model: self.model.current().map(|model| model.id).unwrap_or_default(),
+            ..settings.for_prompt_files()
+        };
+        let project = settings.git_root.as_ref().unwrap_or(&settings.cwd);
+        for file in self.context_files.context_files() {
+            let list =
+                if file.path.starts_with(project) { &mut data.context_files } else { &mut data.global_context_files };
+            list.push(FileData { path: file.path.to_string_lossy().into_owned(), content: file.content });
+        }
+        data
     }
 
     /// The sub-agents that only search the project or the web do without its instructions.

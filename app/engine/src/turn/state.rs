@@ -114,7 +114,7 @@ impl TurnState {
     /// Whether this agent has the tool at all. Rules may still refuse a call to it.
     pub(super) fn has_tool(&self, name: &str) -> bool {
         match self.subagent() {
-            Some(spec) => spec.may_use(name),
+            Some(spec) => spec.may_use(name) && self.settings().custom_tools.iter().all(|tool| tool.name != name),
             None => registry::is_for_main_agent(name, self.client.behavior().can_answer_questions),
         }
     }

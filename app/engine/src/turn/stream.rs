@@ -54,7 +54,8 @@ impl ReplyStream {
         draft: &Draft,
         facts: &mut StreamFacts,
     ) -> Result<FinishReason, ModelError> {
-        let idle_timeout = self.state.settings().idle_timeout;
+        let settings = self.state.settings();
+        let mut idle_timeout = settings.idle_timeout;
         let mut last_event_at = Instant::now();
         let mut unsaved_since: Option<Instant> = None;
         loop {
@@ -74,6 +75,7 @@ impl ReplyStream {
             event.record_in(&mut facts.order);
             match event {
                 ModelEvent::Delta(delta) => {
+                    idle_timeout = settings.midstream_timeout.unwrap_or(idle_timeout);
                     draft.append(delta);
                     unsaved_since.get_or_insert(last_event_at);
                 }

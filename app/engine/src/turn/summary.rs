@@ -57,7 +57,7 @@ impl SummaryWriter {
         let budget = Budget::of(model.window());
         let mut question = SummaryQuestion {
             writer: self,
-            instructions: summary::instructions(focus),
+            instructions: summary::instructions(&self.state.settings().prompt_overrides, focus),
             transcript: self.transcript(budget),
             budget,
             shortenings: 0,
@@ -113,7 +113,8 @@ impl SummaryWriter {
         let blank = self.blank_summary(model);
         let mut record = RequestRecord::new(blank.created_at, model.name.clone(), Purpose::Summary);
         record.reply = Some(blank.id.clone());
-        let request = TextRequest { model, params, instructions: summary::INSTRUCTIONS, text: transcript, record };
+        let instructions = &summary::instructions(&self.state.settings().prompt_overrides, "");
+        let request = TextRequest { model, params, instructions, text: transcript, record };
         let TextAnswer { text, reason } = match self.side_requests.complete_text(request, cancel).await {
             Ok(answer) => answer?,
             Err(failure) => {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crush_domain::failure::Failure;
 use crush_domain::model::{ModelRef, Selection};
+use crush_domain::prompt_files::PromptName;
 use crush_domain::session::request::{Purpose, RequestRecord};
 use crush_domain::session::title;
 use crush_domain::text;
@@ -58,7 +59,9 @@ impl TitleWriter {
         };
         let params = title::params(&model.model, model.params.clone());
         let record = RequestRecord::new(self.state.session().now(), model.name.clone(), Purpose::Title);
-        let request = TextRequest { model: &model, params, instructions: title::INSTRUCTIONS, text, record };
+        let settings = self.state.settings();
+        let instructions = settings.prompt_overrides.file(PromptName::Title).unwrap_or(title::INSTRUCTIONS);
+        let request = TextRequest { model: &model, params, instructions, text, record };
         let answer = self.requests.complete_text(request, &cancel).await?;
         let Some(title) = answer.and_then(|answer| title::from_reply(&answer.text)) else { return Ok(()) };
 

@@ -4,6 +4,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crush_domain::call_repair;
 use crush_domain::extension::hook::{HookDecision, HookResults};
 use crush_domain::failure::Failure;
 use crush_domain::permission::Access;
@@ -11,7 +12,7 @@ use crush_domain::project::checkpoint::{StepId, WriteScope};
 use crush_domain::project::undo;
 use crush_domain::session::message::ToolCall;
 use crush_domain::text;
-use crush_domain::tool::{deferral, masking, repair};
+use crush_domain::tool::{deferral, masking};
 use crush_domain::turn::{Outcome, Turn};
 use crush_ports::config::CredentialStore;
 use crush_ports::output::OutputStore;
@@ -194,7 +195,7 @@ impl ToolPipeline {
         self.approver.refresh_rules().await?;
         let tool = self.find_tool(&call.name, context)?;
         let mut input = parse_arguments(call, &tool.spec)?;
-        pending.unused_note = repair::check(&tool.spec.name, &tool.spec.parameters, &input)?;
+        pending.unused_note = call_repair::check(&tool.spec.name, &tool.spec.parameters, &input)?;
         masking::check_arguments(&tool.spec.name, &call.input)?;
 
         pending.hooks = self.hooks.before_call(call, &input).await;
@@ -210,7 +211,7 @@ impl ToolPipeline {
         hooks.rewrite(&mut input);
         if !hooks.patch.is_empty() {
             // A hook that was written for another agent uses that agent's names.
-            repair::repair_arguments(&tool.spec.name, &tool.spec.parameters, &mut input);
+            call_repair::repair_arguments(&tool.spec.name, &tool.spec.parameters, &mut input);
         }
 
         let mut invocation = self.planner.plan(&tool, &input, context)?;
@@ -363,7 +364,7 @@ fn parse_arguments(call: &ToolCall, tool: &ToolSpec) -> Result<Map<String, Value
         ToolError(format!(
             "Nothing was run: the arguments are not a valid JSON object ({error}). \
              If they were cut off, send less at once. {}",
-            repair::usage(&tool.name, &tool.parameters)
+            call_repair::usage(&tool.name, &tool.parameters)
         ))
     })
 }

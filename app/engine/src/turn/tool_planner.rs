@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use crush_domain::call_repair;
 use crush_domain::session::message::Message;
 use crush_domain::session::sent::WrittenCall;
-use crush_domain::tool::{builtin, repair};
+use crush_domain::tool::builtin;
 use crush_ports::tool::{INVALID_ARGUMENTS, Invocation, ToolContext, ToolError};
 use serde_json::{Map, Value};
 
@@ -25,7 +26,7 @@ impl ToolPlanner {
 
     /// Finds a tool whether or not this agent has it.
     pub(super) fn find(&self, name: &str) -> Option<RegisteredTool> {
-        self.tools.find(name)
+        self.tools.find_adapted(name, &self.state.settings())
     }
 
     /// Finds a tool that this agent has.
@@ -45,15 +46,15 @@ impl ToolPlanner {
             return Vec::new();
         }
         let settings = self.state.settings();
-        let awaits_server = self
-            .tools
-            .with_known_tools(&settings, |tools| reply.tool_calls().any(|call| repair::awaits_server(call, &tools)));
+        let awaits_server = self.tools.with_known_tools(&settings, |tools| {
+            reply.tool_calls().any(|call| call_repair::awaits_server(call, &tools))
+        });
         if awaits_server {
             self.wait_for_servers().await;
         }
         self.tools.with_known_tools(&settings, |mut tools| {
             tools.retain(|tool| self.state.has_tool(tool.name));
-            repair::repair_reply(reply, &tools, &settings.rules)
+            call_repair::repair_reply(reply, &tools, &settings.rules)
         })
     }
 
@@ -76,7 +77,7 @@ impl ToolPlanner {
         };
         match tool.plan(input.clone().into(), context, &handles) {
             Err(ToolError(error)) if error.starts_with(INVALID_ARGUMENTS) => {
-                Err(format!("{error} {}", repair::usage(&tool.spec.name, &tool.spec.parameters)).into())
+                Err(format!("{error} {}", call_repair::usage(&tool.spec.name, &tool.spec.parameters)).into())
             }
             planned => planned,
         }

@@ -20,6 +20,7 @@ use crate::model::cost::estimate_tokens;
 use crate::model::family::{Extensions, ToolLoading};
 use crate::model::provider::{Api, Endpoint};
 use crate::model::{Model, ModelRef};
+use crate::prompt_files::PromptName;
 use crate::session::message::{Message, MessageId};
 use crate::session::request::PrefixBreak;
 use crate::session::sent::{Prefix, Refused, Section, Sent, ToolDefinition};
@@ -34,6 +35,8 @@ pub struct Wanted {
     /// The names of the other tools, which the model can load.
     pub loadable: Vec<String>,
     pub is_planning: bool,
+    /// What the model is told of plan mode, if the user has replaced our words for it.
+    pub plan_instructions: Option<String>,
     pub extensions: Extensions,
     pub window: u64,
     pub settings_hash: u64,
@@ -57,7 +60,7 @@ impl Wanted {
 
 /// Hashes the settings that change what was sent before, and that no update can therefore stand in for.
 pub fn settings_hash(overrides: &PromptOverrides, endpoint: &Endpoint, model: &Model) -> u64 {
-    let replacement = overrides.replacement.as_deref().unwrap_or_default();
+    let replacement = overrides.file(PromptName::Coder).or(overrides.replacement.as_deref()).unwrap_or_default();
     let settings = format!("{replacement}\0{}\0{}", endpoint.system_prompt_prefix, model.supports_attachments);
     xxhash_rust::xxh3::xxh3_64(settings.as_bytes())
 }

@@ -7,11 +7,14 @@ use super::told::Told;
 use crate::context::{git_status, history, system_prompt};
 use crate::model::family::ToolLoading;
 use crate::permission::plan;
+use crate::prompt_files;
 use crate::session::message::Message;
 use crate::session::sent::{LoadedTool, Section, ToolDefinition, Update};
 use crate::text;
 use crate::tool::{builtin, deferral};
 
+/// These sections tell how things stood when the prefix was made, and are never updated.
+const FIXED_SECTIONS: [&str; 2] = [git_status::SECTION, prompt_files::SECTION];
 /// A list of tools' names is cut to this size. The model finds the rest by searching.
 const MAX_NAMES_BYTES: usize = 4000;
 
@@ -44,7 +47,7 @@ impl UpdateBuilder<'_> {
             let earlier = self.told.sections.get(section.name.as_str()).copied().unwrap_or_default();
             // After a restart, servers come up one by one, and their instructions are only a part of what they were.
             let is_known_part = section.name == system_prompt::SERVERS && earlier.contains(&section.text);
-            if earlier == section.text || is_known_part || section.name == git_status::SECTION {
+            if earlier == section.text || is_known_part || FIXED_SECTIONS.contains(&&*section.name) {
                 continue;
             }
             let lead = if earlier.is_empty() { "This is new in your instructions" } else { "This replaces" };
@@ -54,7 +57,7 @@ impl UpdateBuilder<'_> {
         }
         for (&name, text) in &self.told.sections {
             let is_wanted = self.wanted.sections.iter().any(|section| section.name == name);
-            if !is_wanted && !text.is_empty() && ![system_prompt::SERVERS, git_status::SECTION].contains(&name) {
+            if !is_wanted && !text.is_empty() && name != system_prompt::SERVERS && !FIXED_SECTIONS.contains(&name) {
                 self.paragraphs.push(format!("From here on, disregard {name}."));
                 self.update.sections.push(Section::new(name, ""));
             }
@@ -136,7 +139,8 @@ impl UpdateBuilder<'_> {
     fn add_mode(&mut self) {
         if self.wanted.is_planning != self.told.is_planning {
             self.update.is_planning = Some(self.wanted.is_planning);
-            self.paragraphs.push(if self.wanted.is_planning { plan::BEGUN } else { plan::ENDED }.to_owned());
+            let begun = self.wanted.plan_instructions.as_deref().unwrap_or(plan::BEGUN);
+            self.paragraphs.push(if self.wanted.is_planning { begun } else { plan::ENDED }.to_owned());
         }
     }
 }

@@ -26,6 +26,7 @@ impl WriteScope {
         for part in access.parts() {
             match part {
                 Access::Mcp(_) if tool.starts_with(crate::tool::builtin::MCP_PREFIX) => return Some(Self::WORKSPACE),
+                Access::Custom { .. } => return Some(Self::WORKSPACE),
                 Access::Run(line) if !line.only_reads() => {
                     return Some(Self::Workspace { moved: line.commands.iter().flat_map(moved_paths).collect() });
                 }

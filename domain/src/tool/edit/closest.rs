@@ -11,7 +11,7 @@ const MAX_LINE_BYTES: usize = 300;
 /// A line such as `}` votes for only so many positions, which keeps the search linear.
 const MAX_VOTES_PER_LINE: usize = 8;
 
-/// Lines of a file, shortened to fit in a message.
+/// Lines of a file, shortened to fit in a message. An invisible character is written as an escape such as `\u{200b}`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Block {
     /// The number of the first line, counted from 1.
@@ -44,7 +44,23 @@ pub(super) fn find(text: &str, collapsed: &str, wanted: &str) -> Option<Block> {
 
 fn shorten(line: &str) -> String {
     let start = head(line, MAX_LINE_BYTES);
-    if start.len() < line.len() { format!("{start}…") } else { line.to_owned() }
+    let mut shown = String::new();
+    for character in start.chars() {
+        if is_invisible(character) {
+            shown.extend(character.escape_unicode());
+        } else {
+            shown.push(character);
+        }
+    }
+    if start.len() < line.len() {
+        shown.push('…');
+    }
+    shown
+}
+
+/// Whether a character takes no room, so that a reader could not tell why two texts differ.
+fn is_invisible(character: char) -> bool {
+    matches!(character, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
 }
 
 /// Returns the range of lines that is most like `wanted`. Every line of the file that is also a wanted line votes for

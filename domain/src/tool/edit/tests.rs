@@ -131,6 +131,7 @@ fn a_miss_shows_the_closest_block() {
     assert_eq!(closest(file, "one\n2\nlet three = 3;"), Some((2, "  one\n  two\n  let three = 3;".into())));
     assert_eq!(closest(file, "minus\nzero"), Some((1, "zero".into())));
     assert_eq!(closest(file, "let three = 4;"), Some((4, "  let three = 3;".into())));
+    assert_eq!(closest("let a\u{200b} = 1;", "let a = 1;"), Some((1, r"let a\u{200b} = 1;".into())));
     assert_eq!(closest(file, "one\n2\n3"), None);
     assert_eq!(closest(file, "unlike anything"), None);
     assert_eq!(closest(file, "\n\n"), None);

@@ -166,10 +166,10 @@ impl Masker {
     }
 }
 
-/// Refuses a command or an MCP call whose arguments hold a mask, since it could write the mask anywhere. The error is
+/// Refuses a command, or a call of an MCP tool or a custom tool, whose arguments hold a mask, since it could write the mask anywhere. The error is
 /// for the model.
 pub fn check_arguments(tool: &str, arguments: &str) -> Result<(), String> {
-    let may_write_anywhere = tool == "bash" || tool.starts_with(builtin::MCP_PREFIX);
+    let may_write_anywhere = tool == "bash" || builtin::find(tool).is_none();
     match masks_in(arguments).next() {
         Some(mask) if may_write_anywhere => Err(format!(
             "Nothing was run: {mask} only stands for a secret, and is not its value. Refer to the secret by its \

@@ -1,5 +1,6 @@
 //! Runs a script for a [`Host`], which adds builtins of its own and reads the files that the script sources.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::OnceLock;
@@ -24,6 +25,11 @@ const MAX_SOURCE_DEPTH: usize = 32;
 // This state is global because builtins are plain functions, and task-local values are lost in subshells.
 static HOST: OnceLock<Box<dyn Host>> = OnceLock::new();
 static FILES: Mutex<SourcedFiles> = Mutex::new(SourcedFiles::new());
+
+/// The exported variables as the host knows them.
+static EXPORTED: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
+/// The shell itself changes these variables as it runs.
+const SHELL_VARIABLES: [&str; 4] = ["_", "OLDPWD", "PWD", "SHLVL"];
 
 type Extensions = ShellExtensionsImpl<Reporter>;
 /// The result of a builtin or of a sourced file.
@@ -50,8 +56,11 @@ async fn run_script(path: PathBuf, text: String, builtins: &'static [&str]) -> R
         shell.open_files_mut().set_fd(descriptor, openfiles::null()?);
     }
     let params = shell.default_exec_params();
+    *EXPORTED.lock() = exported_variables(&shell);
+    let end = Location { file: path.clone(), line: text.lines().count() };
     let result = run_text(&mut shell, params, path, text, Vec::new()).await?;
     shell.on_exit().await?;
+    report_exports(&shell, &end);
     match result.next_control_flow {
         ExecutionControlFlow::ExitShell => Ok(result.exit_code.into()),
         _ => Ok(0),
@@ -69,6 +78,27 @@ fn register(shell: &mut Shell<Extensions>, name: &str, execute_func: CommandExec
     shell.register_builtin(name, builtin);
 }
 
+fn exported_variables(shell: &Shell<Extensions>) -> BTreeMap<String, String> {
+    let mut variables = BTreeMap::new();
+    for (name, variable) in shell.env().iter_exported() {
+        if let ShellValue::String(value) = variable.value()
+            && !SHELL_VARIABLES.contains(&name.as_str())
+        {
+            variables.insert(name.clone(), value.clone());
+        }
+    }
+    variables
+}
+
+/// Tells the host of the exported variables that have changed since it was last told.
+fn report_exports(shell: &Shell<Extensions>, at: &Location) {
+    let now = exported_variables(shell);
+    let before = std::mem::replace(&mut *EXPORTED.lock(), now.clone());
+    for (name, value) in now.iter().filter(|(name, value)| before.get(*name) != Some(value)) {
+        host().export(at, name, value);
+    }
+}
+
 fn host() -> &'static dyn Host {
     &**HOST.get().expect("it is set before any script runs")
 }
@@ -77,7 +107,12 @@ fn host() -> &'static dyn Host {
 fn call_host(context: ExecutionContext<'_, Extensions>, words: Vec<CommandArg>) -> BoxFuture<'_, Outcome> {
     Box::pin(async move {
         let words: Vec<_> = words.iter().map(ToString::to_string).collect();
-        let printed = host().call(&location(context.shell.call_stack()), &words);
+        let at = location(context.shell.call_stack());
+        // Exports are reported before each call, so that of two assignments to one variable the later wins.
+        if !context.shell.is_subshell() {
+            report_exports(context.shell, &at);
+        }
+        let printed = host().call(&at, &words);
         context.stdout().write_all(printed.as_bytes())?;
         Ok(ExecutionResult::success())
     })

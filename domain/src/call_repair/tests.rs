@@ -150,7 +150,10 @@ fn other_agents_arguments_become_ours() {
     );
     becomes(
         ("Grep", json!({"pattern": "x", "-i": true, "-n": true, "-A": 3, "-B": 1, "type": "rust", "head_limit": 5})),
-        ("grep", json!({"pattern": "x", "ignore_case": true, "context": 3, "include": "*.{rs}", "limit": 5})),
+        (
+            "grep",
+            json!({"pattern": "x", "ignore_case": true, "after": 3, "before": 1, "include": "*.{rs}", "limit": 5}),
+        ),
     );
     becomes(("Read", json!({"file_path": "a", "offset": 10})), ("view", json!({"file_path": "a", "offset": 9})));
     becomes(
@@ -213,4 +216,16 @@ fn a_schema_that_refers_to_itself_without_end_accepts_anything() {
     repair_arguments("mcp_x_y", &schema, &mut input);
     assert_eq!(input["a"], "1");
     assert!(usage("mcp_x_y", &schema).contains("a?: any"));
+}
+
+#[test]
+fn geminis_habits_are_understood() {
+    let edit = json!({"file_path": "a", "old_string": "b", "new_string": "c"});
+    let mut with_count = edit.clone();
+    with_count["expected_replacements"] = 1.into();
+    becomes(("replace", with_count), ("edit", edit));
+    becomes(("search_file_content", json!({"pattern": "a"})), ("grep", json!({"pattern": "a", "ignore_case": true})));
+
+    let refusal = checked("edit", json!({"file_path": "a", "instruction": "Fix it", "expected_replacements": 2}));
+    assert!(refusal.unwrap_err().contains("does not take: expected_replacements. "));
 }

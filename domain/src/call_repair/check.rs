@@ -42,6 +42,10 @@ pub fn check(tool: &str, parameters: &Value, input: &Map<String, Value>) -> Resu
     let built_in = builtin::find(tool);
     let is_harmless = built_in.is_some_and(|tool| tool.is_harmless);
     let are_remarks = built_in.is_some() && unknown.iter().all(|name| REMARKS.contains(name));
+    if built_in.is_some() && !are_remarks && !is_harmless {
+        // The remarks are not why the call is refused.
+        unknown.retain(|name| !REMARKS.contains(name));
+    }
     let names: Vec<_> =
         unknown.iter().take(MAX_NAMED_ARGUMENTS).map(|name| text::one_line(name, MAX_NAME_CHARS)).collect();
     let names = names.join(", ");

@@ -15,7 +15,7 @@ use crate::tool::builtin;
 type Fields = Map<String, Value>;
 
 /// Each row holds a tool, one of its parameters, and other agents' names for it as [`simplify`] writes them.
-const OTHER_NAMES: [(&str, &str, &[&str]); 27] = [
+const OTHER_NAMES: [(&str, &str, &[&str]); 30] = [
     ("agent", "prompt", &["message", "task"]),
     ("agent", "subagent_type", &["agenttype"]),
     (builtin::PATCH, "input", &["patch", "patchtext", "diff"]),
@@ -26,9 +26,12 @@ const OTHER_NAMES: [(&str, &str, &[&str]); 27] = [
     ("bash", "shell_id", &["sessionid"]),
     ("bash", "tty", &["pty"]),
     ("bash", "working_dir", &["dir", "directory", "dirpath"]),
+    ("edit", "replace_all", &["allowmultiple"]),
     ("glob", "path", &["cwd", "dir", "directory", "dirpath", "targetdirectory"]),
     ("glob", "pattern", &["glob", "globpattern"]),
-    ("grep", "context", &["contextlines"]),
+    ("grep", "after", &["a", "aftercontext"]),
+    ("grep", "before", &["b", "beforecontext"]),
+    ("grep", "context", &["c", "contextlines"]),
     ("grep", "files_only", &["l", "fileswithmatches"]),
     ("grep", "ignore_case", &["i", "caseinsensitive"]),
     ("grep", "include", &["glob", "filepattern", "includepattern"]),
@@ -46,7 +49,12 @@ const OTHER_NAMES: [(&str, &str, &[&str]); 27] = [
 ];
 
 /// Parameters, with their types, that a tool takes although its schema does not always list them.
-const UNLISTED: [(&str, &str, &str); 2] = [("bash", "outside_sandbox", "boolean"), ("grep", "limit", "integer")];
+const UNLISTED: [(&str, &str, &str); 4] = [
+    ("bash", "outside_sandbox", "boolean"),
+    ("grep", "after", "integer"),
+    ("grep", "before", "integer"),
+    ("grep", "limit", "integer"),
+];
 
 /// The types of file that ripgrep knows by another name than their extension, or that have several extensions.
 const FILE_TYPES: [(&str, &str); 12] = [
@@ -82,7 +90,7 @@ pub(super) fn full_schema<'a>(tool: &str, parameters: &'a Value) -> Cow<'a, Valu
     Cow::Owned(schema)
 }
 
-/// Converts the arguments that have our names but other units, if the call used another agent's name for the tool.
+/// Converts the arguments that have our names but other units or defaults, if the call used another agent's name for the tool.
 pub(super) fn convert_units(written_name: &str, tool: &str, input: &mut Fields) {
     // These agents' `offset` is the number of the first line, and ours is the number of lines before it.
     if tool == "view"
@@ -90,6 +98,9 @@ pub(super) fn convert_units(written_name: &str, tool: &str, input: &mut Fields) 
         && let Some(first_line) = number(input, "offset")
     {
         input["offset"] = first_line.saturating_sub(1).into();
+    }
+    if tool == "grep" && written_name == "searchfilecontent" && !input.contains_key("case_sensitive") {
+        input.entry("ignore_case").or_insert(true.into());
     }
     if tool == "job_output"
         && written_name == "taskoutput"
@@ -112,6 +123,10 @@ pub(super) fn convert_arguments(tool: &str, schema: &Value, input: &mut Fields) 
     match tool {
         "agent" => convert_agent_type(schema, input),
         "bash" => convert_command(input),
+        // Without `replace_all`, an edit already insists on exactly one match.
+        "edit" if number(input, "expected_replacements") == Some(1) => {
+            input.shift_remove("expected_replacements");
+        }
         "grep" => convert_search(input),
         "question" => for_each_item(input, "questions", convert_question),
         "todos" => for_each_item(input, "todos", convert_todo),
@@ -186,12 +201,6 @@ fn command_line(command: &Value) -> Option<String> {
 }
 
 fn convert_search(input: &mut Fields) {
-    // `context` shows lines on both sides, so the largest of these covers them all.
-    let sides = ["context", "-A", "-B", "-C"];
-    if let Some(lines) = sides.iter().filter_map(|name| number(input, name)).max() {
-        input.retain(|name, _| !sides[1..].contains(&name.as_str()));
-        input.insert("context".to_owned(), lines.into());
-    }
     match input.get("output_mode").map(json::str_of) {
         Some("files_with_matches" | "count") => replace(input, "output_mode", "files_only", true),
         Some("content") => replace(input, "output_mode", "files_only", false),
