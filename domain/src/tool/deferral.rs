@@ -150,7 +150,7 @@ pub(crate) fn wrapped_tool_text(tool: &ToolDefinition) -> String {
 }
 
 /// Turns a call of the [`WRAPPER`] into a call of the tool that it names. Returns `None` for any other call.
-pub(super) fn unwrap_call(call: &ToolCall) -> Option<ToolCall> {
+pub(crate) fn unwrap_call(call: &ToolCall) -> Option<ToolCall> {
     if call.name.trim() != WRAPPER {
         return None;
     }
