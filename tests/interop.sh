@@ -139,7 +139,7 @@ install_postgres() {
 
 tests=(postgres:: go_crush:: llama_server:: ollama:: vendor_sdks:: mcp_everything:: mcp_conformance::the_core)
 tests+=(language_servers::{pyright,typescript,tsc,gopls} other_agents::{claude_code,codex} agentsview:: acp_client::)
-tests+=(harbor:: mcp_sdk::)
+tests+=(harbor:: mcp_sdk:: claude_code::)
 filters=()
 for test in "${tests[@]}"; do
     counterpart=${test#language_servers::}

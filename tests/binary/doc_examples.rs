@@ -48,7 +48,7 @@ async fn each_piece_of_config_loads_and_sets_something() {
         assert!(config.settings_store().effective().iter().any(|setting| setting.origin.contains(name)), "{example}");
         loaded += 1;
     }
-    assert_eq!(loaded, 13);
+    assert_eq!(loaded, 15);
 }
 
 #[test]

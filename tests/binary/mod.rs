@@ -22,6 +22,8 @@ mod durability;
 mod encodings;
 mod exports;
 mod faults;
+mod hook_events;
+mod hook_types;
 mod hooks;
 mod hooks_for_claude_code;
 mod hyper;

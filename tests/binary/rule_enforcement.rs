@@ -125,7 +125,11 @@ fn a_guard_that_cannot_be_honoured_stops_crush() {
         (state_file, r#"{"sandbox": "workspace"}"#.into(), "did you mean options.sandbox?"),
         (state_file, hook(json!({"command": "true", "unless": "x"})), "\"unless\""),
         (state_file, hook(json!({"matchr": "Bash", "hooks": [{"command": "true"}]})), "did you mean matcher?"),
-        (state_file, hook(json!({"type": "prompt", "prompt": "Is it safe?"})), "only commands"),
+        (state_file, hook(json!({"type": "agent", "prompt": "Is it safe?"})), "of type \"agent\" cannot run"),
+        (state_file, hook(json!({"type": "http", "url": "file:///a"})), "needs a url"),
+        (state_file, hook(json!({"command": "true", "url": "http://a.invalid"})), "is for the type http"),
+        (state_file, hook(json!({"command": "true", "async": true, "onFailure": "block"})), "nothing waits"),
+        (state_file, hook(json!({"command": "true", "env": {"A=B": "c"}})), "no variable can have"),
         (".claude/settings.json", r#"{"permissions": {"deny": ["Read(a)",]}}"#.into(), "settings.json:1"),
         (".claude/settings.json", r#"{"permissions": {"deny": ["Read(a"]}}"#.into(), "closing parenthesis"),
     ] {
@@ -141,9 +145,9 @@ fn a_hook_that_guards_nothing_is_left_out_with_a_warning() {
     let machine = Machine::new(Vec::new());
     machine.configure(json!({"hooks": {
         "SessionStart": [{"command": "touch ran", "once": true}],
-        "SubagentStop": [{"command": "touch ran"}],
+        "SubagentStart": [{"type": "agent", "prompt": "Look around."}],
     }}));
-    run(&machine, &[], []).exits(0).says("\"once\"").says("SubagentStop");
+    run(&machine, &[], []).exits(0).says("\"once\"").says("\"agent\"");
     assert!(!machine.project.join("ran").exists());
 }
 

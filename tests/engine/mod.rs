@@ -311,6 +311,8 @@ impl Setup {
             outputs: Arc::new(crush_shell::OutputFiles::new(&config.settings())),
             files: Arc::new(crush_tools::DiskFiles),
             hooks: Arc::new(crush_shell::ShellHooks::new(Default::default())),
+            hook_client: Arc::new(crush_web::HttpHooks::default()),
+            hook_files: Arc::new(crush_shell::DiskHookFiles::new(state.path().join("hook-files"))),
             store: store.clone(),
             models: script.clone(),
             tools,

@@ -2,6 +2,7 @@
 
 mod acp_client;
 mod agentsview;
+mod claude_code;
 mod go_crush;
 mod harbor;
 mod language_servers;

@@ -12,7 +12,7 @@ const COMMAND: &str = "echo error: no such gad$(echo get); exit 3";
 
 /// Finds the native executable in a package. A repeated install adds a `-musl` copy, which needs another loader, so
 /// the shortest path is chosen.
-fn program(package: &str, name: &str) -> std::path::PathBuf {
+pub(super) fn program(package: &str, name: &str) -> std::path::PathBuf {
     let mut find = std::process::Command::new("find");
     let found = find.arg(installed(package)).args(["-type", "f", "-size", "+1M", "-name", name]).output().unwrap();
     String::from_utf8(found.stdout).unwrap().lines().min_by_key(|path| path.len()).unwrap().into()

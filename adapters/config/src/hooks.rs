@@ -9,10 +9,17 @@ use serde_json::Value;
 
 use crate::json::{self, Object};
 
-/// The keys that a user may write in a hook of the flat form.
-const KEYS: [&str; 8] = ["args", "command", "if", "matcher", "name", "on_failure", "timeout", "type"];
-/// Claude Code's keys that only describe a hook. They are used as its name if it has none.
-const LABEL_KEYS: [&str; 2] = ["statusmessage", "description"];
+/// The keys that a user may write in any hook of the flat form.
+const COMMON_KEYS: [&str; 8] = ["env", "if", "matcher", "name", "on_failure", "status_message", "timeout", "type"];
+/// The types of hook, each with the further keys that it takes.
+const TYPES: [(&str, &[&str]); 3] = [
+    ("command", &["args", "async", "command"]),
+    ("http", &["allowed_env_vars", "headers", "url"]),
+    ("prompt", &["model", "prompt"]),
+];
+/// Claude Code's keys, in lower case, each with our name for it.
+const CLAUDE_KEYS: [(&str, &str); 3] =
+    [("allowedenvvars", "allowed_env_vars"), ("onfailure", "on_failure"), ("statusmessage", "status_message")];
 /// The keys of a group that belong to the group's own command, so its nested hooks do not inherit them.
 const UNINHERITED_KEYS: [&str; 4] = ["args", "command", "name", "type"];
 
@@ -42,9 +49,11 @@ pub(crate) fn flatten(layer: &mut Object) -> Vec<HookProblem> {
         };
         let mut hooks = Vec::new();
         for mut hook in written {
-            // Claude Code does not wait for an `async` hook, so such a hook refuses nothing.
-            let affects_guard = event.can_block() && hook.get("async") != Some(&Value::Bool(true));
             translate_claude_keys(&mut hook);
+            // Nothing waits for an `async` hook, so it refuses nothing, unless it is meant to block on failure.
+            let is_async = hook.get("async") == Some(&Value::Bool(true));
+            let is_meant_to_block = hook.get("on_failure").is_some_and(|action| action == "block");
+            let affects_guard = event.can_block() && (!is_async || is_meant_to_block);
             match validate(&hook, event) {
                 Ok(()) => hooks.push(hook),
                 Err(cause) => problems.push(HookProblem { event: name.clone(), cause, affects_guard }),
@@ -77,13 +86,18 @@ fn unnest(entries: &Value, inherited: &Object) -> Vec<Object> {
 
 /// Turns Claude Code's keys into Crush's, and removes those that ask for what Crush does anyway.
 fn translate_claude_keys(hook: &mut Object) {
-    if let Some(value) = hook.shift_remove("onfailure") {
-        hook.insert("on_failure".into(), value);
-    }
-    for key in LABEL_KEYS {
-        if let Some(label @ Value::String(_)) = hook.shift_remove(key) {
-            hook.entry("name").or_insert(label);
+    for (theirs, ours) in CLAUDE_KEYS {
+        if let Some(value) = hook.shift_remove(theirs) {
+            hook.insert(ours.into(), value);
         }
+    }
+    if let Some(label @ Value::String(_)) = hook.shift_remove("description") {
+        hook.entry("name").or_insert(label);
+    }
+    // Such a hook runs in the background, and the model is told of its objection.
+    if hook.get("asyncrewake") == Some(&Value::Bool(true)) {
+        hook.shift_remove("asyncrewake");
+        hook.insert("async".into(), true.into());
     }
     hook.retain(|key, value| match key.as_str() {
         "shell" => value != "bash",
@@ -92,16 +106,52 @@ fn translate_claude_keys(hook: &mut Object) {
     });
 }
 
+/// Removes from a file's unchecked settings the hooks of events that never happen in Crush, and returns a line about
+/// each event for `crush doctor`.
+pub(crate) fn remove_foreign_events(layer: &mut Object, path: &Path) -> Vec<String> {
+    let Some(Value::Object(events)) = layer.get_mut("hooks") else { return Vec::new() };
+    let names: Vec<_> =
+        events.iter().filter(|(name, entries)| is_foreign(name, entries)).map(|(name, _)| name.clone()).collect();
+    let mut unused = Vec::new();
+    for name in names {
+        events.shift_remove(&name);
+        let name = text::one_line(&name, 60);
+        unused.push(format!("{}: hooks.{name} is not used: Crush has no such event", path.display()));
+    }
+    unused
+}
+
+/// Claude Code gains events all the time. So a name that is like none of ours is taken for one of its events, if its
+/// hooks are in that form.
+fn is_foreign(event: &str, entries: &Value) -> bool {
+    if HookEvent::is_foreign(event) {
+        return true;
+    }
+    let hooks = unnest(entries, &Object::new());
+    HookEvent::nearest(event).is_none() && !hooks.is_empty() && hooks.iter().all(|hook| hook.contains_key("type"))
+}
+
 /// Fails if a hook of the flat form asks for something that Crush cannot do.
 pub(crate) fn validate(hook: &Object, event: HookEvent) -> Result<(), String> {
-    if let Some(kind) = hook.get("type")
-        && kind != "command"
-    {
-        return Err(format!("a hook of type {kind} cannot run, since Crush runs only commands"));
-    }
-    if let Some(key) = hook.keys().find(|key| !KEYS.contains(&key.as_str())) {
-        let advice = text::nearest(key, KEYS).map(|near| format!("; did you mean {near}?")).unwrap_or_default();
+    let kind = hook.get("type").and_then(Value::as_str).unwrap_or("command");
+    let Some((_, own_keys)) = TYPES.iter().find(|(known, _)| *known == kind) else {
+        let kind = text::one_line(kind, 60);
+        return Err(format!("a hook of type {kind:?} cannot run, since the types are command, http and prompt"));
+    };
+    let keys = [&COMMON_KEYS[..], own_keys].concat();
+    if let Some(key) = hook.keys().find(|key| !keys.contains(&key.as_str())) {
+        let advice = match TYPES.iter().find(|(_, keys)| keys.contains(&key.as_str())) {
+            Some((owner, _)) => format!("; that key is for the type {owner}"),
+            None => text::nearest(key, keys).map(|near| format!("; did you mean {near}?")).unwrap_or_default(),
+        };
         return Err(format!("a hook with the key {:?} cannot run as it is meant{advice}", text::one_line(key, 60)));
+    }
+    if kind == "prompt" && !event.can_block() && !event.is_about_a_tool() {
+        return Err(format!("a {event} hook cannot be of type prompt, since there is nothing to object to"));
+    }
+    let is_async = hook.get("async") == Some(&Value::Bool(true));
+    if is_async && hook.get("on_failure").is_some_and(|action| action == "block") {
+        return Err("an async hook cannot block on failure, since nothing waits for it".into());
     }
     if hook.contains_key("if") && !event.is_about_a_tool() {
         return Err(format!("a {event} hook cannot have an `if`, which selects tool calls"));

@@ -1,8 +1,10 @@
 //! Runs the shell commands of hooks. They are the user's own, so they run outside the sandbox.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use crush_domain::extension::hook::{Exit, Hook, HookInvocation, script};
@@ -15,6 +17,12 @@ use parking_lot::Mutex;
 /// The limit on each of a hook's output streams. It leaves room for a hook that rewrites a `write` call.
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
 const MAX_SHEBANG_BYTES: u64 = 1000;
+const EXPORTS_TIME_LIMIT: Duration = Duration::from_secs(30);
+/// Prints the exported variables, runs the file that `CLAUDE_ENV_FILE` names, and prints them again. Each variable ends
+/// with NUL, and each list with one more.
+const PRINT_EXPORTS: &str = r#"
+crush_list() { for crush_name in $(compgen -e); do printf '%s=%s\0' "$crush_name" "${!crush_name}"; done; printf '\0'; }
+crush_list; source "$CLAUDE_ENV_FILE" >&2; set +eu; crush_list"#;
 
 /// Runs hooks in a shell.
 pub struct ShellHooks {
@@ -31,8 +39,8 @@ impl ShellHooks {
 
 #[async_trait]
 impl HookRunner for ShellHooks {
-    async fn run<'a>(&self, invocation: &HookInvocation<'a>, settings: &Settings) -> Result<Exit, String> {
-        let HookInvocation { hook, stdin, env, .. } = invocation;
+    async fn run(&self, invocation: &HookInvocation, settings: &Settings) -> Result<Exit, String> {
+        let HookInvocation { hook, input, env, .. } = invocation;
         let text = runnable_text(hook, settings);
         let mut command = self.shell.command(&text, hook.working_dir(&settings.cwd), settings.env.iter());
         command.envs(UNATTENDED).envs(env.iter().map(|(name, value)| (name, value)));
@@ -41,6 +49,7 @@ impl HookRunner for ShellHooks {
         if !settings.is_project_trusted && launcher::imports_from_cwd(&words) {
             command.envs([launcher::PYTHON_SAFE_PATH]);
         }
+        let stdin = input.to_string();
         let output = crush_process::output(command, stdin.as_bytes(), hook.time_limit(), MAX_OUTPUT_BYTES).await;
         let output = output.map_err(|error| format!("failed: {error}"))?;
 
@@ -48,6 +57,34 @@ impl HookRunner for ShellHooks {
         leftovers.push(output.tree);
         leftovers.retain_mut(Tree::is_alive);
         Ok(Exit { code: output.code, stdout: output.stdout.text(), stderr: output.stderr.text() })
+    }
+
+    async fn read_exports(&self, file: &Path, settings: &Settings) -> Result<Vec<(String, String)>, String> {
+        if !file.metadata().is_ok_and(|metadata| metadata.len() > 0) {
+            return Ok(Vec::new());
+        }
+        let mut command = self.shell.command(PRINT_EXPORTS, &settings.cwd, settings.env.iter());
+        command.envs(UNATTENDED).env("CLAUDE_ENV_FILE", file);
+        let output = crush_process::output(command, b"", EXPORTS_TIME_LIMIT, MAX_OUTPUT_BYTES).await;
+        let output = output.map_err(|error| format!("could not be run: {error}"))?;
+        let text = output.stdout.text();
+        if text.len() >= MAX_OUTPUT_BYTES {
+            return Err("exports over 1 MiB, so its variables are not set".into());
+        }
+        let Some((before, after)) = text.strip_suffix("\0\0").and_then(|lists| lists.split_once("\0\0")) else {
+            return Err("has ended its shell, so its variables are not set".into());
+        };
+        let before: HashSet<_> = before.split('\0').collect();
+        let mut variables = Vec::new();
+        for entry in after.split('\0').filter(|entry| !before.contains(entry)) {
+            // The shell keeps these up to date by itself.
+            if let Some((name, value)) = entry.split_once('=')
+                && !["_", "PWD", "OLDPWD"].contains(&name)
+            {
+                variables.push((name.to_owned(), value.to_owned()));
+            }
+        }
+        Ok(variables)
     }
 }
 

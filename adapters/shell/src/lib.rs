@@ -6,6 +6,7 @@ mod background;
 mod bash;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
+mod hook_files;
 mod hooks;
 mod inspection;
 mod job;
@@ -33,6 +34,7 @@ use crush_ports::tool::Tool;
 use crush_process::Shell;
 
 use self::background::BackgroundJobs;
+pub use self::hook_files::DiskHookFiles;
 pub use self::hooks::ShellHooks;
 pub use self::output::OutputFiles;
 use self::runner::JobRunner;

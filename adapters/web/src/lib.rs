@@ -1,4 +1,4 @@
-//! Tools that fetch and search the web.
+//! Tools that fetch and search the web, and the client of `http` hooks.
 //!
 //! Every host that a call comes to is judged before it is reached. This crate never gives the verdict.
 
@@ -7,6 +7,7 @@ mod body;
 mod charset;
 mod download;
 mod fetch;
+mod hooks;
 mod html;
 mod limits;
 mod request;
@@ -16,6 +17,8 @@ mod sourcegraph;
 use std::sync::Arc;
 
 use crush_ports::tool::Tool;
+
+pub use self::hooks::HttpHooks;
 
 /// Returns all of the web tools. `web_fetch` is for a browsing sub-agent.
 pub fn tools() -> Vec<Arc<dyn Tool>> {

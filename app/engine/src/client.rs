@@ -1,6 +1,7 @@
 //! The client on whose behalf a turn runs: its options, its choice of models and what it has spent.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crush_domain::context::system_prompt::PromptOverrides;
 use crush_domain::failure::{Failure, Kind};
@@ -41,6 +42,8 @@ pub(crate) struct ClientBehavior {
     pub updates_recall_index: bool,
     /// Its idle session starts a turn when a job that the model started ends.
     pub wakes_for_jobs: bool,
+    /// The client shows one session at a time, so that a new one takes the place of the last.
+    pub shows_one_session: bool,
 }
 
 impl ClientBehavior {
@@ -49,6 +52,7 @@ impl ClientBehavior {
             ClientKind::Person => Self {
                 can_answer_questions: true,
                 shows_session_tail: true,
+                shows_one_session: true,
                 shows_credits: true,
                 updates_recall_index: true,
                 wakes_for_jobs: true,
@@ -96,6 +100,7 @@ pub(crate) struct ClientContext {
     workspace_settings: Arc<dyn SettingsStore>,
     workspace_mode: Arc<WorkspaceMode>,
     own_mode: Mutex<Option<Mode>>,
+    has_prompted: AtomicBool,
     own_settings: Mutex<Option<DerivedSettings>>,
     large_model: Mutex<Option<ModelRef>>,
     small_model: Mutex<Option<ModelRef>>,
@@ -124,6 +129,7 @@ impl ClientContext {
             options,
             workspace_settings: settings,
             workspace_mode: mode,
+            has_prompted: AtomicBool::default(),
             own_settings: Mutex::default(),
             large_model: Mutex::default(),
             small_model: Mutex::default(),
@@ -203,6 +209,15 @@ impl ClientContext {
     /// The credentials among the client's own variables, which the workspace does not know.
     pub(crate) fn credentials(&self) -> impl Iterator<Item = Secret> {
         self.options.variables.iter().filter_map(|change| change.credential())
+    }
+
+    pub(crate) fn record_prompt(&self) {
+        self.has_prompted.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether a new session of this client takes the place of one in which it has worked, as after `/new`.
+    pub(crate) fn replaces_a_session(&self) -> bool {
+        self.behavior().shows_one_session && self.has_prompted.load(Ordering::Relaxed)
     }
 
     pub(crate) fn limits(&self) -> Limits {

@@ -20,7 +20,7 @@ use crate::models::ModelResolver;
 use crate::new_id;
 use crate::services::Services;
 use crate::session::active::SessionGuard;
-use crate::session::hooks::{SessionHooks, show_message};
+use crate::session::hooks::{SessionHooks, Submitter, apply_results};
 use crate::session::registry::SessionRegistry;
 use crate::turn::runner::TurnKind;
 use crate::turn::supervisor::{NewTurn, TurnSupervisor};
@@ -110,8 +110,11 @@ impl PromptIntake {
     async fn start_session(&self, sender: Sender<'_>, mut prompt: Message, when_busy: WhenBusy) -> Result<(), Failure> {
         let model = self.choose_model(sender.client, None, &prompt)?;
         let row = Session::new(SessionId(new_id()), title::provisional(prompt.text()), prompt.created_at);
-        let hook_results = self.hooks.submit_first_prompt(sender.inbox.client(), &row.id, &mut prompt).await?;
-        let changes = self.attachments.with_reads(vec![Change::Message(Arc::new(prompt))]);
+        let questions = self.supervisor.factory().questions_before_session(&row.id, sender.client);
+        let submitter = Submitter { id: sender.inbox.client(), client: sender.client, model: &questions };
+        let hook_results = self.hooks.submit_first_prompt(submitter, &row.id, &mut prompt).await?;
+        let mut changes = self.attachments.with_reads(vec![Change::Message(Arc::new(prompt))]);
+        changes.extend(questions.take_costs());
         let claim = self.store.claim(&row.id).await?;
         self.worktrees.admit(&row.id)?;
 
@@ -122,7 +125,7 @@ impl PromptIntake {
         self.sessions.open_locked(&session, sender.inbox);
         session.apply_stored(changes);
         for results in &hook_results {
-            show_message(&session, results);
+            apply_results(&session, results);
         }
         let turn = NewTurn { kind: TurnKind::Prompt, client: sender.client.clone(), claim, tag: when_busy.into_tag() };
         self.supervisor.start(&session, turn);
@@ -142,7 +145,14 @@ impl PromptIntake {
         if !may_queue {
             unlocked.ensure_idle()?;
         }
-        self.hooks.submit_prompt(sender.inbox.client(), &unlocked, &mut prompt).await?;
+        let questions = self.supervisor.factory().questions_in_session(unlocked.clone(), sender.client);
+        let submitter = Submitter { id: sender.inbox.client(), client: sender.client, model: &questions };
+        let submitted = self.hooks.submit_prompt(submitter, &unlocked, &mut prompt).await;
+        let costs = questions.take_costs();
+        if !costs.is_empty() {
+            unlocked.commit(costs).await?;
+        }
+        submitted?;
 
         let session = unlocked.lock().await;
         if may_queue && session.is_busy() {

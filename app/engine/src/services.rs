@@ -9,7 +9,7 @@ use crush_ports::config::{ContextFiles, CredentialStore, ModelCatalog, SettingsS
 use crush_ports::extensions::Extensions;
 use crush_ports::files::ProjectFiles;
 use crush_ports::git::GitStatusSource;
-use crush_ports::hooks::HookRunner;
+use crush_ports::hooks::{HookClient, HookFiles, HookRunner};
 use crush_ports::jobs::Jobs;
 use crush_ports::mcp::McpServers;
 use crush_ports::model::ModelProvider;
@@ -28,6 +28,8 @@ pub struct Services {
     pub catalog: Arc<dyn ModelCatalog>,
     pub extensions: Arc<dyn Extensions>,
     pub hooks: Arc<dyn HookRunner>,
+    pub hook_client: Arc<dyn HookClient>,
+    pub hook_files: Arc<dyn HookFiles>,
     pub jobs: Arc<dyn Jobs>,
     pub outputs: Arc<dyn OutputStore>,
     pub files: Arc<dyn ProjectFiles>,

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
-use crush_domain::extension::hook::{Exit, Hook, HookInvocation};
+use crush_domain::extension::hook::{Exit, Hook, HookEndpoint, HookInvocation, Transcript};
 use crush_domain::failure::Failure;
 use crush_domain::model::provider::{Endpoint, Provider};
 use crush_domain::model::{Model, ModelRef, Slot};
@@ -19,7 +20,7 @@ use crush_domain::settings::Settings;
 use crush_domain::settings::preferences::Preference;
 use crush_ports::clock::Clock;
 use crush_ports::config::{CredentialStore, Edit, ModelCatalog, Scope, SettingsStore, TrustStore};
-use crush_ports::hooks::HookRunner;
+use crush_ports::hooks::{HookClient, HookFiles, HookRunner};
 use crush_ports::login::SignInCallback;
 use crush_ports::protocol::{ClientOptions, Reasoning, TrustRequest};
 use crush_ports::store::{Change, Claim, FileVersion, SessionStore, SessionTail, StoredSession};
@@ -169,16 +170,41 @@ pub(crate) fn turn_state(options: ClientOptions) -> TurnState {
 
 /// Session hooks for settings that have no hook, so that the runner is never called.
 pub(crate) fn session_hooks() -> Arc<SessionHooks> {
-    let dispatcher = HookDispatcher::new(Arc::new(FailingRunner), Arc::new(MockTrust::new()));
-    Arc::new(SessionHooks::new(Arc::new(dispatcher), fixed_settings(settings()), Tasks::default()))
+    Arc::new(SessionHooks::new(Arc::new(HookDispatcher::unused()), fixed_settings(settings()), Tasks::default()))
 }
 
-/// A runner with which every hook times out.
-pub(crate) struct FailingRunner;
+/// Ports with which every hook times out, and no file can be written.
+pub(crate) struct FailingHooks;
 
 #[async_trait]
-impl HookRunner for FailingRunner {
-    async fn run<'a>(&self, _: &HookInvocation<'a>, _: &Settings) -> Result<Exit, String> {
+impl HookRunner for FailingHooks {
+    async fn run(&self, _: &HookInvocation, _: &Settings) -> Result<Exit, String> {
         Err("timed out".into())
     }
+
+    async fn read_exports(&self, _: &Path, _: &Settings) -> Result<Vec<(String, String)>, String> {
+        Err("timed out".into())
+    }
+}
+
+#[async_trait]
+impl HookClient for FailingHooks {
+    async fn post(&self, _: HookEndpoint, _: String, _: Duration, _: &Settings) -> Result<String, String> {
+        Err("timed out".into())
+    }
+}
+
+#[async_trait]
+impl HookFiles for FailingHooks {
+    async fn write_transcript(&self, _: Transcript) -> Result<PathBuf, String> {
+        Err("no room".into())
+    }
+
+    async fn create_env_file(&self, _: &SessionId) -> Result<PathBuf, String> {
+        Err("no room".into())
+    }
+
+    async fn remove(&self, _: &SessionId) {}
+
+    async fn remove_all(&self) {}
 }

@@ -62,7 +62,7 @@ impl Workspace {
         let attachments = Arc::new(Attachments::new(&services));
         let commands = Arc::new(CustomCommands::new(&services, status.clone()));
 
-        let hooks = Arc::new(HookDispatcher::new(services.hooks.clone(), services.trust.clone()));
+        let hooks = Arc::new(HookDispatcher::new(&services, tasks.clone()));
         let session_hooks = Arc::new(SessionHooks::new(hooks.clone(), settings.clone(), tasks.clone()));
         let sessions = Arc::new(SessionRegistry::new(&services, bus.clone(), models.clone(), session_hooks.clone()));
         let model_switcher = Arc::new(ModelSwitcher::new(

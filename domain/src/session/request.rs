@@ -14,6 +14,8 @@ pub enum Purpose {
     Step,
     Summary,
     Title,
+    /// The request put the question of a `prompt` hook.
+    Hook,
     /// The request was cancelled or broke off, and is paid for all the same.
     FailedAttempt,
 }

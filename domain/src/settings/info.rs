@@ -134,7 +134,7 @@ fn hook_line(hook: &Hook, env: &Environment) -> String {
     if !matcher.is_empty() {
         line += &format!(" (matcher: {matcher})");
     }
-    line += &format!(" = {}", secret::scrub(&hook.command, env));
+    line += &format!(" = {}", secret::scrub(hook.action(), env));
     if let Some(timeout) = hook.timeout
         && (hook.is_for_claude_code || timeout.as_secs() != DEFAULT_HOOK_SECONDS)
     {

@@ -392,10 +392,7 @@ fn step_after_answer(inputs: TurnInputs) -> Step {
         return Step::WaitForCommands;
     }
     // A sub-agent's work is checked with its parent's.
-    if inputs.is_subagent {
-        return Step::Stop(Outcome::Done);
-    }
-    if inputs.must_verify { Step::Verify } else { Step::RunStopHooks }
+    if inputs.must_verify && !inputs.is_subagent { Step::Verify } else { Step::RunStopHooks }
 }
 
 /// How the turn ends if the provider stopped this reply before the model had finished it.

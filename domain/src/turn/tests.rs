@@ -165,7 +165,7 @@ fn an_answer_waits_for_commands_then_the_check_and_then_the_hooks() {
     assert_eq!(turn.next_step(TurnInputs { must_wait_for_commands: true, ..unverified }), Step::WaitForCommands);
     assert_eq!(turn.next_step(unverified), Step::Verify);
     assert_eq!(turn.next_step(calm()), Step::RunStopHooks);
-    assert_eq!(turn.next_step(TurnInputs { is_subagent: true, ..unverified }), Step::Stop(Outcome::Done));
+    assert_eq!(turn.next_step(TurnInputs { is_subagent: true, ..unverified }), Step::RunStopHooks);
 }
 
 #[test]

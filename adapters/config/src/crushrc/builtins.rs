@@ -255,7 +255,7 @@ impl Builtins {
                 let members: Object = serde_json::from_str(word).map_err(|_| expects("a JSON object"))?;
                 return Ok(members.into_iter().map(|(name, value)| set_member(base, flag, name, value)).collect());
             }
-            Form::Pair => return Ok(vec![self.pair(base, flag, word, words)?]),
+            Form::Pair | Form::TextPair => return Ok(vec![self.pair(base, flag, word, words)?]),
         };
         Ok(vec![Change::new(base, flag.key, action)])
     }
@@ -266,7 +266,8 @@ impl Builtins {
             Some(both) => both,
             None => (first_word, words.take().ok_or_else(|| format!("{} requires a key and value", flag.name))?),
         };
-        Ok(set_member(base, flag, name.trim_end_matches(':').into(), self.expansions.template(value).into()))
+        let value = if flag.form == Form::TextPair { value.to_owned() } else { self.expansions.template(value) };
+        Ok(set_member(base, flag, name.trim_end_matches(':').into(), value.into()))
     }
 }
 

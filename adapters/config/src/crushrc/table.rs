@@ -29,6 +29,8 @@ pub(super) enum Form {
     Argument,
     /// A name and a template, which set one member of an object.
     Pair,
+    /// A name and literal text, which set one member of an object.
+    TextPair,
     /// A JSON object, whose keys are set one by one.
     Members,
     /// Any JSON value, which replaces the earlier one.
@@ -138,12 +140,21 @@ pub(super) const LSP: &[Flag] = &[
 
 /// The flags of `hook add`.
 pub(super) const HOOK: &[Flag] = &[
+    flag("--allowed-env-vars", "allowed_env_vars", Item),
+    flag("--async", "async", Switch),
     flag("--command", "command", Text),
+    flag("--env", "env", TextPair),
+    flag("--header", "headers", TextPair),
     flag("--if", "if", Text),
     flag("--matcher", "matcher", Text),
+    flag("--model", "model", Text),
     flag("--name", "name", Text),
     flag("--on-failure", "on_failure", Choice),
+    flag("--prompt", "prompt", Text),
+    flag("--status-message", "status_message", Text),
     flag("--timeout", "timeout", Integer),
+    flag("--type", "type", Choice),
+    flag("--url", "url", Text),
 ];
 
 /// The flags of `hook remove`.
@@ -268,7 +279,7 @@ mod tests {
         let positional = "providers.*.id providers.*.models.*.id \
             models.large.provider models.large.model models.small.provider models.small.model";
         let not_settings = "$schema providers.*.oauth mcp.*.oauth_token";
-        let other_spellings = "hooks.*.*.args hooks.*.*.hooks hooks.*.*.type lsp.*.enabled options.attribution.co_authored_by \
+        let other_spellings = "hooks.*.*.args hooks.*.*.hooks lsp.*.enabled options.attribution.co_authored_by \
             options.disable_notifications options.notification_style permissions.deny";
         let mut forms = BTreeSet::new();
         for keys_without_flag in [positional, not_settings, other_spellings] {

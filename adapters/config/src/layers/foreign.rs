@@ -160,6 +160,7 @@ impl<'a> ForeignReader<'a> {
     fn add(&mut self, mut file: SourceFile) -> Result<bool, Failure> {
         self.add_restrictions(&mut file);
         self.layers.unused.append(&mut file.unused);
+        self.layers.unused.extend(hooks::remove_foreign_events(&mut file.layer, &file.path));
         self.layers.warnings.append(&mut file.warnings);
         if file.layer.is_empty() && file.other_risks.is_empty() && file.places.is_empty() {
             return Ok(true);

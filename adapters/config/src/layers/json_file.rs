@@ -34,9 +34,12 @@ pub(crate) struct JsonFile<'a> {
 }
 
 impl JsonFile<'_> {
-    /// The file's settings, with keys in lower case, nulls removed and hooks in the flat form.
-    pub(crate) fn layer(&self, warnings: &mut Vec<String>) -> Result<Object, Failure> {
-        self.checked(json::parse_merging_repeated_keys(self.path, self.text)?, warnings)
+    /// The file's settings, with keys in lower case, nulls removed and hooks in the flat form. The hooks of events
+    /// that Crush lacks are named in `unused`.
+    pub(crate) fn layer(&self, warnings: &mut Vec<String>, unused: &mut Vec<String>) -> Result<Object, Failure> {
+        let mut parsed = json::parse_merging_repeated_keys(self.path, self.text)?;
+        unused.extend(hooks::remove_foreign_events(&mut parsed, self.path));
+        self.checked(parsed, warnings)
     }
 
     /// Does what [`Self::layer`] does, for settings that have been taken from the file already.
@@ -62,7 +65,7 @@ impl JsonFile<'_> {
 
     /// The same as [`Self::layer`], for a file that does not take effect and so needs no warnings.
     pub(crate) fn layer_without_warnings(&self) -> Result<Object, Failure> {
-        self.layer(&mut Vec::new())
+        self.layer(&mut Vec::new(), &mut Vec::new())
     }
 
     fn check_unknown_keys(

@@ -188,7 +188,7 @@ impl<'a> LayerReader<'a> {
 
     fn merge_json(&mut self, location: Location<'_>, text: &str) -> Result<Outcome, Failure> {
         let path = location.path;
-        let mut layer = JsonFile { path, text }.layer(&mut self.layers.warnings)?;
+        let mut layer = JsonFile { path, text }.layer(&mut self.layers.warnings, &mut self.layers.unused)?;
         self.layers.note_secrets(path, text, &layer);
         if let Some(dir) = location.project_dir {
             let trust = &mut self.layers.trust;

@@ -238,6 +238,10 @@ fn secret_values<'a>(section: &str, object: &'a Object) -> Vec<&'a str> {
     for (key, value) in object {
         match value {
             Value::Object(inner) => values.extend(secret_values(key, inner)),
+            // Hooks are in lists.
+            Value::Array(items) => {
+                values.extend(items.iter().filter_map(Value::as_object).flat_map(|inner| secret_values(key, inner)));
+            }
             Value::String(text) if is_secret_section || key == "api_key" || key.ends_with("_secret") => {
                 values.push(text);
             }

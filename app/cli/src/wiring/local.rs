@@ -124,6 +124,8 @@ fn build_services(
         mcp: Arc::new(crush_mcp::Mcp::new(config.server_setup())),
         code,
         hooks: Arc::new(crush_shell::ShellHooks::new(embedded_shell())),
+        hook_client: Arc::new(crush_web::HttpHooks::default()),
+        hook_files: Arc::new(crush_shell::DiskHookFiles::new(config.dirs().data.join("hook-files"))),
         jobs,
         outputs: storage::saved_output(config),
         files: Arc::new(crush_tools::DiskFiles),

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
-use crush_domain::extension::hook::{HookEvent, HookInput, HookResults};
+use crush_domain::extension::hook::{HookEvent, HookInput, HookOrigin, HookResults};
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::session::SessionId;
 use crush_domain::session::message::{Attachment, Message, Part};
@@ -11,9 +11,10 @@ use parking_lot::Mutex;
 use tokio::time::Duration;
 use tokio_util::sync::CancellationToken;
 
-use super::active::ActiveSession;
+use super::active::{ActiveSession, SessionGuard};
+use crate::client::ClientContext;
 use crate::event_bus::ClientId;
-use crate::hooks::HookDispatcher;
+use crate::hooks::{HookContext, HookDispatcher, HookModel, has_hooks};
 use crate::tasks::Tasks;
 
 /// `Notification` hooks are told when the user has not written for this long after a turn.
@@ -33,8 +34,18 @@ struct PendingPrompt {
     cancel: CancellationToken,
 }
 
-/// Shows the user what hooks have to tell them.
-pub(crate) fn show_message(session: &ActiveSession, results: &HookResults) {
+/// The client that submits a prompt.
+#[derive(Clone, Copy)]
+pub(crate) struct Submitter<'a> {
+    pub id: ClientId,
+    pub client: &'a ClientContext,
+    /// Answers the `prompt` hooks at the client's cost.
+    pub model: &'a dyn HookModel,
+}
+
+/// Shows the user what hooks have to tell them, and keeps the variables that they have exported.
+pub(crate) fn apply_results(session: &ActiveSession, results: &HookResults) {
+    session.state().hook_variables.extend(results.variables.iter().cloned());
     if !results.combined.message.is_empty() {
         session.notice(results.combined.message.clone());
     }
@@ -49,17 +60,19 @@ impl SessionHooks {
     /// yet, so the caller shows the hooks' messages once it does.
     pub(crate) async fn submit_first_prompt(
         &self,
-        client: ClientId,
+        submitter: Submitter<'_>,
         session: &SessionId,
         prompt: &mut Message,
     ) -> Result<[HookResults; 2], Failure> {
-        self.run_cancellable(client, session, prompt, Some("startup")).await
+        let source = if submitter.client.replaces_a_session() { "clear" } else { "startup" };
+        let context = HookContext::new(self.settings.settings(), HookOrigin::of_session(session));
+        self.run_cancellable(submitter, context, prompt, Some(source)).await
     }
 
     /// Runs the hooks for a prompt to an existing session, and adds their context to it.
     pub(crate) async fn submit_prompt(
         &self,
-        client: ClientId,
+        submitter: Submitter<'_>,
         session: &ActiveSession,
         prompt: &mut Message,
     ) -> Result<(), Failure> {
@@ -73,8 +86,10 @@ impl SessionHooks {
                 Some("resume")
             }
         };
-        for results in self.run_cancellable(client, session.id(), prompt, start_source).await? {
-            show_message(session, &results);
+        let show_status = |status| session.notice(status);
+        let context = HookContext { show_status: Some(&show_status), ..self.context_of(session) };
+        for results in self.run_cancellable(submitter, context, prompt, start_source).await? {
+            apply_results(session, &results);
         }
         session.state().has_announced_start = true;
         Ok(())
@@ -93,14 +108,13 @@ impl SessionHooks {
         let this = self.clone();
         let session = session.clone();
         self.tasks.spawn_until_closed(async move {
-            let results = this.run(session.id(), HookInput::Notification { kind, message: &message }).await;
-            show_message(&session, &results);
+            this.run(&session, HookInput::Notification { kind, message: &message }).await;
         });
     }
 
     /// Runs the `Notification` hooks later, if the user has not come back by then.
     pub(crate) fn notify_when_idle(self: &Arc<Self>, session: &Arc<ActiveSession>) {
-        if !self.settings.settings().hooks.iter().any(|hook| hook.event == HookEvent::Notification) {
+        if !has_hooks(&self.settings.settings(), HookEvent::Notification) {
             return;
         }
         let this = self.clone();
@@ -115,16 +129,49 @@ impl SessionHooks {
         });
     }
 
+    /// Whether a `SessionEnd` hook gets a transcript.
+    pub(crate) fn need_messages_at_end(&self) -> bool {
+        self.has_claude_hooks(HookEvent::SessionEnd)
+    }
+
+    /// Loads the messages for the transcript of a session that is about to end. They are freed while nobody has it open.
+    pub(crate) async fn load_for_end(&self, session: &SessionGuard) {
+        let has_announced_start = session.state().has_announced_start;
+        if !has_announced_start || !self.need_messages_at_end() {
+            return;
+        }
+        if let Err(failure) = session.ensure_loaded().await {
+            tracing::warn!(error = %failure.message, "could not load a session for its hooks");
+        }
+    }
+
     /// Runs the `SessionEnd` hooks, if this process ran those for the session's start.
     pub(crate) async fn end_session(&self, session: &ActiveSession) {
         let has_announced_start = std::mem::take(&mut session.state().has_announced_start);
         if has_announced_start {
-            show_message(session, &self.run(session.id(), HookInput::SessionEnd).await);
+            self.run(session, HookInput::SessionEnd).await;
         }
+        self.dispatcher.forget(session.id()).await;
     }
 
-    async fn run(&self, session: &SessionId, input: HookInput<'_>) -> HookResults {
-        self.dispatcher.run_hooks(&self.settings.settings(), session, input, None).await
+    /// Removes the hooks' files, once every session has ended.
+    pub(crate) async fn close(&self) {
+        self.dispatcher.close().await;
+    }
+
+    async fn run(&self, session: &ActiveSession, input: HookInput<'_>) {
+        let results = self.dispatcher.run_hooks(input, &self.context_of(session)).await;
+        apply_results(session, &results);
+    }
+
+    fn context_of<'a>(&self, session: &'a ActiveSession) -> HookContext<'a> {
+        let mut context = HookContext::new(self.settings.settings(), HookOrigin::of_session(session.id()));
+        context.messages = session.state().history.messages().clone();
+        context
+    }
+
+    fn has_claude_hooks(&self, event: HookEvent) -> bool {
+        self.settings.settings().hooks.iter().any(|hook| hook.event == event && hook.is_for_claude_code)
     }
 
     fn cancel_prompts(&self, is_meant: impl Fn(&PendingPrompt) -> bool) {
@@ -135,21 +182,25 @@ impl SessionHooks {
         }
     }
 
-    async fn run_cancellable(
+    async fn run_cancellable<'a>(
         &self,
-        client: ClientId,
-        session: &SessionId,
+        submitter: Submitter<'a>,
+        mut context: HookContext<'a>,
         prompt: &mut Message,
         start_source: Option<&str>,
     ) -> Result<[HookResults; 2], Failure> {
+        context.origin.mode = Some(submitter.client.mode());
+        context.credentials.extend(submitter.client.credentials());
+        context.model = Some(submitter.model);
+        let session = context.origin.session.clone();
         let pending =
-            Arc::new(PendingPrompt { client, session: session.clone(), cancel: self.tasks.cancellation_token() });
+            Arc::new(PendingPrompt { client: submitter.id, session, cancel: self.tasks.cancellation_token() });
         {
             let mut prompts = self.pending_prompts.lock();
             prompts.retain(|other| other.strong_count() > 0);
             prompts.push(Arc::downgrade(&pending));
         }
-        match pending.cancel.run_until_cancelled(self.run_prompt_hooks(session, prompt, start_source)).await {
+        match pending.cancel.run_until_cancelled(self.run_prompt_hooks(&context, prompt, start_source)).await {
             Some(results) => results,
             None => Err(Failure::new("the prompt was cancelled, and not sent").of(Kind::Conflict)),
         }
@@ -158,18 +209,25 @@ impl SessionHooks {
     /// `start_source` is set for a session's first prompt in this process, which also runs the `SessionStart` hooks.
     async fn run_prompt_hooks(
         &self,
-        session: &SessionId,
+        context: &HookContext<'_>,
         prompt: &mut Message,
         start_source: Option<&str>,
     ) -> Result<[HookResults; 2], Failure> {
-        let submitted = self.run(session, HookInput::Prompt { text: prompt.text() }).await;
+        let mut start = start_source.map(|source| HookInput::SessionStart { source });
+        let mut started = HookResults::default();
+        // Claude Code's hooks count on its order. Ours start a session only once its prompt has been accepted.
+        if self.has_claude_hooks(HookEvent::SessionStart)
+            && let Some(input) = start.take()
+        {
+            started = self.dispatcher.run_hooks(input, context).await;
+        }
+        let submitted = self.dispatcher.run_hooks(HookInput::Prompt { text: prompt.text() }, context).await;
         if submitted.combined.blocks() {
             return Err(Failure::new(format!("a hook refused the prompt: {}", submitted.combined.reason)));
         }
-        let started = match start_source {
-            Some(source) => self.run(session, HookInput::SessionStart { source }).await,
-            None => HookResults::default(),
-        };
+        if let Some(input) = start {
+            started = self.dispatcher.run_hooks(input, context).await;
+        }
         for (event, results) in [(HookEvent::SessionStart, &started), (HookEvent::UserPromptSubmit, &submitted)] {
             if let Some(context) = Attachment::from_hook(event, &results.combined.context) {
                 prompt.parts.push(Part::Attachment(context));

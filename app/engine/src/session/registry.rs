@@ -244,6 +244,7 @@ impl SessionRegistry {
         let session = self.get_stored(id).lock().await;
         session.ensure_idle()?;
         let claim = self.store.claim(id).await?;
+        self.hooks.load_for_end(&session).await;
         self.hooks.end_session(&session).await;
         for failure in self.stored.delete(id, &claim).await? {
             tracing::warn!(error = %failure.message, "could not remove all traces of a session");
@@ -255,6 +256,13 @@ impl SessionRegistry {
 
     /// Runs the `SessionEnd` hooks of every session, as the workspace closes.
     pub(crate) async fn end_all(&self) {
-        join_all(self.all().iter().map(|session| self.hooks.end_session(session))).await;
+        let sessions = self.all();
+        if self.hooks.need_messages_at_end() {
+            for session in &sessions {
+                self.hooks.load_for_end(&session.lock().await).await;
+            }
+        }
+        join_all(sessions.iter().map(|session| self.hooks.end_session(session))).await;
+        self.hooks.close().await;
     }
 }

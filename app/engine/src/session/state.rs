@@ -1,5 +1,6 @@
 //! The parts of a session in memory. They share one lock, so that a client's snapshot of them is consistent.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crush_domain::context::compaction::Conversation;
@@ -29,6 +30,8 @@ pub(crate) struct SessionState {
     pub needs_title: bool,
     /// Whether hooks have been told that the session started, and not yet that it ended.
     pub(super) has_announced_start: bool,
+    /// The variables that `SessionStart` hooks have exported for the session's commands.
+    pub hook_variables: BTreeMap<String, String>,
     /// The reply that is streaming in.
     pub(super) draft: Option<Message>,
     pub(super) turn: Option<TurnStatus>,
@@ -53,6 +56,7 @@ impl SessionState {
             saved_model: None,
             needs_title: false,
             has_announced_start: false,
+            hook_variables: BTreeMap::new(),
             draft: None,
             turn: None,
         }

@@ -81,6 +81,11 @@ impl Approver {
         Ok(invocation.access())
     }
 
+    /// Whether the user would be asked about the call.
+    pub(super) fn would_ask(&self, call: &CallDetails, access: &Access) -> bool {
+        matches!(self.judge(call, access, self.state.client().mode()), Verdict::Ask { .. })
+    }
+
     /// Fails, with the text for the model, unless the policy or the user allows the call. `preview` is awaited only
     /// if the user is asked.
     pub(super) async fn approve(

@@ -23,8 +23,9 @@ use super::state::TurnState;
 use super::summary::{SummaryResult, SummaryWriter};
 use crate::session::timeline::Timeline;
 
-/// Tells `PreCompact` hooks that the summary was not asked for by the user.
-const AUTOMATIC: HookInput<'static> = HookInput::BeforeSummary { trigger: "auto" };
+/// Tells hooks that the summary was not asked for by the user.
+const AUTOMATIC: &str = "auto";
+const ON_REQUEST: &str = "manual";
 
 pub(super) struct Compactor {
     pub state: Arc<TurnState>,
@@ -44,7 +45,7 @@ impl Compactor {
 
     /// Starts a summary in the background, unless a hook objects.
     pub(super) async fn prepare_summary(&self, turn: &mut Turn) -> Result<(), Failure> {
-        let is_allowed = self.run_precompact_hooks(turn, AUTOMATIC).await;
+        let is_allowed = self.run_precompact_hooks(turn, AUTOMATIC, "").await;
         if !is_allowed {
             return Ok(());
         }
@@ -71,8 +72,10 @@ impl Compactor {
         };
         let Some(message) = message else { return Ok(false) };
         let message = Message { created_at: session.now(), ..message };
+        let summary = message.text().to_owned();
         let changes = self.summary_changes(message, kept_from, self.model.window()?).await;
         self.state.commit(changes).await?;
+        self.hooks.run(HookInput::AfterSummary { trigger: AUTOMATIC, summary: &summary }).await;
         Ok(true)
     }
 
@@ -83,11 +86,11 @@ impl Compactor {
 
     /// Summarises now, because the user has asked for it.
     pub(super) async fn summarize_on_request(&self, turn: &mut Turn, focus: &str) -> Result<(), Failure> {
-        self.summarize_after_hooks(turn, HookInput::BeforeFocusedSummary { focus }, focus).await
+        self.summarize_after_hooks(turn, ON_REQUEST, focus).await
     }
 
-    async fn summarize_after_hooks(&self, turn: &mut Turn, input: HookInput<'_>, focus: &str) -> Result<(), Failure> {
-        let is_allowed = self.run_precompact_hooks(turn, input).await;
+    async fn summarize_after_hooks(&self, turn: &mut Turn, trigger: &str, focus: &str) -> Result<(), Failure> {
+        let is_allowed = self.run_precompact_hooks(turn, trigger, focus).await;
         if !is_allowed {
             return Ok(());
         }
@@ -101,15 +104,18 @@ impl Compactor {
         };
         let window = self.model.window()?;
         let kept_from = self.state.session().state().conversation().kept_from(window);
+        let summary = message.text().to_owned();
         let mut changes = self.summary_changes(message, kept_from, window).await;
         changes.push(request);
         turn.summarized();
-        self.state.commit(changes).await
+        self.state.commit(changes).await?;
+        self.hooks.run(HookInput::AfterSummary { trigger, summary: &summary }).await;
+        Ok(())
     }
 
     /// Returns whether the hooks let a summary go ahead.
-    async fn run_precompact_hooks(&self, turn: &mut Turn, input: HookInput<'_>) -> bool {
-        let output = self.hooks.run(input).await.combined;
+    async fn run_precompact_hooks(&self, turn: &mut Turn, trigger: &str, focus: &str) -> bool {
+        let output = self.hooks.run(HookInput::BeforeSummary { trigger, focus }).await.combined;
         if output.halt {
             turn.end(halted_by_hook(&output));
         } else if output.blocks() {

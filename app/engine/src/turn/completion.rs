@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use crush_domain::extension::hook::{HookDecision, HookEvent, HookInput};
+use crush_domain::extension::hook::{HookDecision, HookInput};
 use crush_domain::failure::Failure;
 use crush_domain::session::message::{Attachment, Part};
 use crush_domain::turn::ended_job::{self, EndedJob};
@@ -122,11 +122,17 @@ impl Completion {
         self.state.session().add_user_message(vec![Part::Attachment(verify::failure_notice(&check))]).await
     }
 
-    /// Shows the answer to the `Stop` hooks. If one objects, the model gets its reason and another try.
+    /// Shows the answer to the `Stop` or `SubagentStop` hooks. If one objects, the model gets its reason and another
+    /// try.
     pub(super) async fn run_stop_hooks(&self, turn: &mut Turn) -> Result<(), Failure> {
         let last_message = self.state.session().state().history.messages().last().cloned();
         let answer = last_message.as_ref().map_or("", |message| message.text());
-        let hooks = self.hooks.run(HookInput::Stop { answer, was_continued: turn.was_sent_back() }).await.combined;
+        let was_continued = turn.was_sent_back();
+        let input = match self.state.subagent() {
+            Some(_) => HookInput::SubagentStop { answer, was_continued },
+            None => HookInput::Stop { answer, was_continued },
+        };
+        let hooks = self.hooks.run(input).await.combined;
         if hooks.halt || hooks.decision != HookDecision::Deny {
             turn.accept_answer();
             return Ok(());
@@ -135,7 +141,7 @@ impl Completion {
         if turn.has_ended() {
             return Ok(());
         }
-        let feedback = Attachment::from_hook(HookEvent::Stop, &hooks.reason).map(Part::Attachment);
+        let feedback = Attachment::from_hook(input.event(), &hooks.reason).map(Part::Attachment);
         self.state.session().add_user_message(Vec::from_iter(feedback)).await
     }
 }

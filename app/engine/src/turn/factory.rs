@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use crush_domain::context::compaction::Breakdown;
 use crush_domain::failure::Failure;
+use crush_domain::session::SessionId;
 use tokio_util::sync::CancellationToken;
 
 use super::approval::Approver;
 use super::checkpoints::{CheckpointWarnings, Checkpointer};
 use super::compaction::Compactor;
 use super::completion::Completion;
+use super::hook_model::HookQuestions;
 use super::hooks::TurnHooks;
 use super::model::TurnModel;
 use super::model_call::ModelCall;
@@ -33,7 +35,7 @@ use crate::hooks::HookDispatcher;
 use crate::model_switcher::ModelSwitcher;
 use crate::models::ModelResolver;
 use crate::services::Services;
-use crate::session::active::SessionGuard;
+use crate::session::active::{ActiveSession, SessionGuard};
 use crate::session::hooks::SessionHooks;
 use crate::session::timeline::Timeline;
 use crate::status::WorkspaceStatus;
@@ -62,7 +64,12 @@ impl TurnFactory {
         let model = self.model_of(state);
         let prompt = self.prompt_of(state);
         let planner = ToolPlanner::new(state.clone(), self.tools.clone(), subagents);
-        let hooks = TurnHooks::new(state.clone(), self.hooks.clone(), planner.clone());
+        let hooks = TurnHooks {
+            state: state.clone(),
+            dispatcher: self.hooks.clone(),
+            planner: planner.clone(),
+            questions: Arc::new(HookQuestions::new(state.clone(), self.models.clone(), services.models.clone())),
+        };
         let checkpointer =
             Checkpointer::new(state.clone(), services.checkpoints.clone(), self.checkpoint_warnings.clone());
         let (replier, writer) = self.build_model_users(state, planner.clone());
@@ -98,7 +105,7 @@ impl TurnFactory {
         let completion = Completion {
             state: state.clone(),
             model: model.clone(),
-            hooks,
+            hooks: hooks.clone(),
             checkpointer,
             jobs: services.jobs.clone(),
             credentials: services.credentials.clone(),
@@ -118,6 +125,7 @@ impl TurnFactory {
             tools,
             compactor,
             completion,
+            hooks,
             user_command,
         }
     }
@@ -161,6 +169,23 @@ impl TurnFactory {
             spending,
         };
         (replier, writer)
+    }
+
+    /// Builds what answers the `prompt` hooks of a client's prompt, which run before its turn.
+    pub(crate) fn questions_in_session(
+        &self,
+        session: Arc<ActiveSession>,
+        client: &Arc<ClientContext>,
+    ) -> HookQuestions {
+        let state = Arc::new(TurnState::new(session, client.clone(), CancellationToken::new()));
+        HookQuestions::new(state, self.models.clone(), self.services.models.clone())
+    }
+
+    /// Does the same for a prompt whose session is created only if the hooks accept it.
+    pub(crate) fn questions_before_session(&self, id: &SessionId, client: &Arc<ClientContext>) -> HookQuestions {
+        let services = &*self.services;
+        let unseen = ActiveSession::new(id.clone(), Arc::default(), services.store.clone(), services.clock.clone());
+        self.questions_in_session(Arc::new(unseen), client)
     }
 
     pub(crate) fn model_of(&self, state: &Arc<TurnState>) -> TurnModel {

@@ -9,6 +9,7 @@ pub(crate) mod checkpoints;
 mod compaction;
 mod completion;
 pub(crate) mod factory;
+mod hook_model;
 mod hooks;
 mod model;
 mod model_call;

@@ -160,6 +160,7 @@ impl ModelCall {
             RequestError::Cancelled => Outcome::Cancelled,
             RequestError::OverLimit(failure) => Outcome::Stopped(failure),
             RequestError::Failed(error) => {
+                self.state.record_provider_error(error.kind);
                 let failure = explain(&error, &exchange.model);
                 finish.reason = FinishReason::Error;
                 finish.message = failure.message.clone();

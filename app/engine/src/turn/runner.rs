@@ -10,6 +10,7 @@ use crush_ports::protocol::Activity;
 
 use super::compaction::Compactor;
 use super::completion::Completion;
+use super::hooks::TurnHooks;
 use super::model::TurnModel;
 use super::prompt::PromptBuilder;
 use super::reply::Replier;
@@ -48,6 +49,7 @@ pub(crate) struct TurnRunner {
     pub(super) tools: ToolPipeline,
     pub(super) compactor: Compactor,
     pub(super) completion: Completion,
+    pub(super) hooks: TurnHooks,
     pub(super) user_command: UserCommand,
 }
 
@@ -64,7 +66,12 @@ impl TurnRunner {
     /// Runs until the turn stops. The caller keeps `turn`, so that it can go on if a prompt arrives at the last moment.
     pub(crate) async fn run(&self, turn: &mut Turn, kind: TurnKind) -> Result<Outcome, Failure> {
         match kind {
-            TurnKind::Prompt => return self.run_steps(turn).await,
+            TurnKind::Prompt => {
+                self.hooks.start_subagent().await?;
+                let result = self.run_steps(turn).await;
+                self.hooks.end_turn(&result).await;
+                return result;
+            }
             TurnKind::Shell { command } => self.user_command.run(&command).await?,
             TurnKind::Summary { focus } => {
                 let mut summary_turn = Turn::default();

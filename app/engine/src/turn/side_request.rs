@@ -63,7 +63,12 @@ impl SideRequests {
         answer.transpose()
     }
 
-    async fn read_answer(&self, request: &TextRequest<'_>, usage: &mut Option<Usage>) -> Result<TextAnswer, Failure> {
+    /// Sends the request, and leaves it to the caller to charge for the `usage`.
+    pub(super) async fn read_answer(
+        &self,
+        request: &TextRequest<'_>,
+        usage: &mut Option<Usage>,
+    ) -> Result<TextAnswer, Failure> {
         let request = ModelRequest {
             endpoint: &request.model.endpoint,
             model: &request.model.model,

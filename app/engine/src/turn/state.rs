@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use crush_domain::extension::subagent::{self, SubagentSpec};
 use crush_domain::failure::Failure;
 use crush_domain::model::family::Extensions;
+use crush_domain::model::retry::ErrorKind;
 use crush_domain::permission::Rule;
+use crush_domain::secret::{self, Secret};
 use crush_domain::settings::Settings;
 use crush_domain::tool::builtin;
 use crush_domain::tool::masking::Masker;
@@ -29,6 +31,8 @@ pub(crate) struct TurnState {
     cancel: CancellationToken,
     subagent: Option<Subagent>,
     shared: Arc<SharedWithSubagents>,
+    /// The kind of the provider's latest error that was not retried.
+    provider_error: parking_lot::Mutex<Option<ErrorKind>>,
 }
 
 struct Subagent {
@@ -51,7 +55,7 @@ struct SharedWithSubagents {
 
 impl TurnState {
     pub(crate) fn new(session: Arc<ActiveSession>, client: Arc<ClientContext>, cancel: CancellationToken) -> Self {
-        Self { session, client, cancel, subagent: None, shared: Arc::default() }
+        Self { session, client, cancel, subagent: None, shared: Arc::default(), provider_error: Default::default() }
     }
 
     /// The state of a sub-agent that `call`, a call of this turn, starts in `session`.
@@ -68,6 +72,7 @@ impl TurnState {
             cancel: call.cancel.child_token(),
             subagent: Some(subagent),
             shared: self.shared.clone(),
+            provider_error: Default::default(),
         }
     }
 
@@ -157,8 +162,17 @@ impl TurnState {
         ToolContext {
             cancel: self.cancel.clone(),
             visible_session: self.visible_session().id().clone(),
-            ..ToolContext::new(self.settings(), self.session.id().clone())
+            ..ToolContext::new(self.command_settings(), self.session.id().clone())
         }
+    }
+
+    /// The settings, with the variables that the session's hooks have exported.
+    fn command_settings(&self) -> Arc<Settings> {
+        let mut settings = self.settings();
+        for (name, value) in &self.visible_session().state().hook_variables {
+            Arc::make_mut(&mut settings).env.set(name, value);
+        }
+        settings
     }
 
     /// Shows the output of a running call to clients.
@@ -171,8 +185,27 @@ impl TurnState {
     /// Builds a masker for the credentials that are known now.
     pub(super) fn masker(&self, store: &dyn CredentialStore) -> Masker {
         let mut credentials = store.credentials();
-        credentials.extend(self.client.credentials());
+        credentials.extend(self.own_credentials());
         Masker::new(&credentials, self.session.id())
+    }
+
+    /// The credentials among the variables of the client and of the session's hooks, which the workspace does not know.
+    pub(super) fn own_credentials(&self) -> Vec<Secret> {
+        let mut credentials: Vec<_> = self.client.credentials().collect();
+        for (name, value) in &self.visible_session().state().hook_variables {
+            if secret::is_secret_name(name) {
+                credentials.push(Secret::new(value));
+            }
+        }
+        credentials
+    }
+
+    pub(super) fn provider_error(&self) -> Option<ErrorKind> {
+        *self.provider_error.lock()
+    }
+
+    pub(super) fn record_provider_error(&self, kind: ErrorKind) {
+        *self.provider_error.lock() = Some(kind);
     }
 
     /// Whether the user has refused a call of this turn, which ends it along with its sub-agents.

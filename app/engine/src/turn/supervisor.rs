@@ -94,6 +94,10 @@ impl TurnSupervisor {
         }
     }
 
+    pub(crate) fn factory(&self) -> &TurnFactory {
+        &self.factory
+    }
+
     pub(crate) fn ensure_open(&self) -> Result<(), Failure> {
         if self.tasks.is_closing() {
             return Err(Failure::new("the workspace is closing").of(Kind::Conflict));
@@ -106,6 +110,7 @@ impl TurnSupervisor {
         let state = TurnState::new(Arc::clone(session), turn.client, self.tasks.cancellation_token());
         if turn.kind == TurnKind::Prompt {
             self.waker.allow(session.id(), state.client());
+            state.client().record_prompt();
         }
         session.mark_turn_started(Some(turn.claim), turn.tag);
         self.spawn(Arc::new(state), turn.kind);

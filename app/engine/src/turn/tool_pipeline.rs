@@ -4,7 +4,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crush_domain::extension::hook::{HookDecision, HookResults};
+use crush_domain::extension::hook::{CallStage, HookDecision, HookEvent, HookResults};
 use crush_domain::failure::Failure;
 use crush_domain::permission::Access;
 use crush_domain::project::checkpoint::{StepId, WriteScope};
@@ -71,6 +71,13 @@ struct PendingCall<'a> {
     unused_note: String,
     /// Set if this call ends the turn.
     outcome: Option<Outcome>,
+}
+
+/// A call that the hooks have let through, with what it will do.
+struct PlannedCall {
+    details: CallDetails,
+    invocation: Box<dyn Invocation>,
+    access: Access,
 }
 
 /// A call that the hooks, the policy and the user have let through.
@@ -193,11 +200,39 @@ impl ToolPipeline {
         self.state.ensure_not_cancelled()?;
         self.approver.refresh_rules().await?;
         let tool = self.find_tool(&call.name, context)?;
-        let mut input = parse_arguments(call, &tool.spec)?;
+        let input = parse_arguments(call, &tool.spec)?;
         pending.unused_note = repair::check(&tool.spec.name, &tool.spec.parameters, &input)?;
         masking::check_arguments(&tool.spec.name, &call.input)?;
 
-        pending.hooks = self.hooks.before_call(call, &input).await;
+        let mut planned = self.plan_after_hooks(pending, &tool, input, CallStage::Requested, context).await?;
+        if self.hooks.has_hooks(HookEvent::PermissionRequest)
+            && self.approver.would_ask(&planned.details, &planned.access)
+        {
+            let input = Map::clone(&planned.details.input);
+            planned = self.plan_after_hooks(pending, &tool, input, CallStage::NeedsApproval, context).await?;
+        }
+        let PlannedCall { details, invocation, access } = planned;
+        let approval = self.approver.approve(&details, &access, invocation.preview(context)).await?;
+        Ok(ApprovedCall { details, invocation, access, approval })
+    }
+
+    /// Runs the hooks of a stage that can refuse, approve or rewrite a call, and plans the call as they leave it.
+    async fn plan_after_hooks(
+        &self,
+        pending: &mut PendingCall<'_>,
+        tool: &RegisteredTool,
+        mut input: Map<String, Value>,
+        stage: CallStage<'_>,
+        context: &ToolContext,
+    ) -> Result<PlannedCall, ToolError> {
+        let results = self.hooks.run_for_call(pending.call, &input, stage).await;
+        // The stored call keeps the arguments that the model wrote.
+        results.combined.rewrite(&mut input);
+        if !results.combined.patch.is_empty() {
+            // A hook that was written for another agent uses that agent's names.
+            repair::repair_arguments(&tool.spec.name, &tool.spec.parameters, &mut input);
+        }
+        pending.hooks.extend(results);
         self.state.ensure_not_cancelled()?;
         let hooks = &pending.hooks.combined;
         if hooks.halt {
@@ -206,25 +241,18 @@ impl ToolPipeline {
         if hooks.blocks() {
             return Err(format!("Refused by the user's hook: {}", hooks.reason).into());
         }
-        // The stored call keeps the arguments that the model wrote.
-        hooks.rewrite(&mut input);
-        if !hooks.patch.is_empty() {
-            // A hook that was written for another agent uses that agent's names.
-            repair::repair_arguments(&tool.spec.name, &tool.spec.parameters, &mut input);
-        }
 
-        let mut invocation = self.planner.plan(&tool, &input, context)?;
+        let mut invocation = self.planner.plan(tool, &input, context)?;
         let details = CallDetails {
-            id: call.id.clone(),
-            tool: tool.spec.name,
+            id: pending.call.id.clone(),
+            tool: tool.spec.name.clone(),
             action: tool.spec.action,
             input: Arc::new(input),
             hook_decision: hooks.decision,
             hook_reason: hooks.reason.clone(),
         };
         let access = self.approver.inspect(&details, &mut *invocation, context).await?;
-        let approval = self.approver.approve(&details, &access, invocation.preview(context)).await?;
-        Ok(ApprovedCall { details, invocation, access, approval })
+        Ok(PlannedCall { details, invocation, access })
     }
 
     fn find_tool(&self, name: &str, context: &ToolContext) -> Result<RegisteredTool, ToolError> {
@@ -278,23 +306,24 @@ impl ToolPipeline {
         let input = approved.details.input.clone();
         let Some(scope) = WriteScope::of(&pending.call.name, &approved.access) else {
             let is_command = matches!(approved.access, Access::Run(_));
-            let mut output = self.run(approved, context.clone()).await?;
-            if is_command && output.metadata.is_object() {
+            let mut result = self.run(approved, context.clone()).await;
+            if is_command
+                && let Ok(output) = &mut result
+                && output.metadata.is_object()
+            {
                 // Undo then knows that this command needs no checkpoint.
                 output.metadata[undo::ONLY_READ] = true.into();
             }
-            self.run_hooks_after(pending, &input, &output, notes).await;
-            return Ok(output);
+            self.run_hooks_after(pending, &input, &mut result, context, notes).await;
+            return result;
         };
 
         let _writing = self.state.lock_writing().await;
         let step = self.begin_checkpoint(&approved, scope, context).await;
-        let mut context = context.clone();
-        self.checkpointer.track_processes(step.as_ref(), &mut context);
-        let result = self.run(approved, context).await;
-        if let Ok(output) = &result {
-            self.run_hooks_after(pending, &input, output, notes).await;
-        }
+        let mut tracking = context.clone();
+        self.checkpointer.track_processes(step.as_ref(), &mut tracking);
+        let mut result = self.run(approved, tracking).await;
+        self.run_hooks_after(pending, &input, &mut result, context, notes).await;
         // The checkpoint ends after the hooks, since what a formatter does to a file belongs to the edit that set it off.
         let has_changed_files = self.checkpointer.finish(step, result.as_ref().ok()).await;
         if has_changed_files {
@@ -344,12 +373,17 @@ impl ToolPipeline {
         &self,
         pending: &mut PendingCall<'_>,
         input: &Map<String, Value>,
-        output: &ToolOutput,
+        result: &mut Result<ToolOutput, ToolError>,
+        context: &ToolContext,
         notes: &mut Vec<String>,
     ) {
-        let hooks = self.hooks.after_call(pending.call, input, &output.text).await.combined;
+        let hooks = self.hooks.after_call(pending.call, input, result).await;
         if hooks.halt {
             pending.outcome = Some(halted_by_hook(&hooks));
+        }
+        if let (Ok(output), Some(text)) = (result, hooks.new_output) {
+            output.text = cap(text, context.max_output_bytes);
+            output.media = None;
         }
         if hooks.decision == HookDecision::Deny {
             notes.push(format!("The user's hook objects: {}", hooks.reason));

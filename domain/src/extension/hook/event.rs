@@ -8,31 +8,42 @@ use crate::text;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum HookEvent {
     PreToolUse,
+    PermissionRequest,
     PostToolUse,
+    PostToolUseFailure,
     UserPromptSubmit,
     SessionStart,
     SessionEnd,
     Stop,
+    StopFailure,
+    SubagentStart,
+    SubagentStop,
     PreCompact,
+    PostCompact,
     Notification,
 }
 
 /// Claude Code's events that never happen in Crush. A hook for one of them has nothing to block, and so is safe to
 /// ignore.
 const FOREIGN_EVENTS: &str = "ConfigChange CwdChanged DirectoryAdded Elicitation ElicitationResult FileChanged \
-    InstructionsLoaded MessageDisplay PermissionDenied PostCompact PostModelSwitch PostToolBatch PostToolUseFailure \
-    PreModelSwitch Setup StopFailure SubagentStart SubagentStop TaskCompleted TaskCreated TeammateIdle \
-    UserPromptExpansion WorktreeCreate WorktreeRemove";
+    InstructionsLoaded MessageDisplay PermissionDenied PostModelSwitch PostToolBatch PreModelSwitch Setup \
+    TaskCompleted TaskCreated TeammateIdle UserPromptExpansion WorktreeCreate WorktreeRemove";
 
 impl HookEvent {
-    const NAMED: [(Self, &str); 8] = [
+    const NAMED: [(Self, &str); 14] = [
         (Self::PreToolUse, "PreToolUse"),
+        (Self::PermissionRequest, "PermissionRequest"),
         (Self::PostToolUse, "PostToolUse"),
+        (Self::PostToolUseFailure, "PostToolUseFailure"),
         (Self::UserPromptSubmit, "UserPromptSubmit"),
         (Self::SessionStart, "SessionStart"),
         (Self::SessionEnd, "SessionEnd"),
         (Self::Stop, "Stop"),
+        (Self::StopFailure, "StopFailure"),
+        (Self::SubagentStart, "SubagentStart"),
+        (Self::SubagentStop, "SubagentStop"),
         (Self::PreCompact, "PreCompact"),
+        (Self::PostCompact, "PostCompact"),
         (Self::Notification, "Notification"),
     ];
 
@@ -51,21 +62,37 @@ impl HookEvent {
 
     /// Whether a hook's denial has an effect. Such a hook is a guard, and must not be left out.
     pub fn can_block(self) -> bool {
-        !matches!(self, Self::SessionStart | Self::SessionEnd | Self::Notification)
+        matches!(
+            self,
+            Self::PreToolUse
+                | Self::PermissionRequest
+                | Self::PostToolUse
+                | Self::UserPromptSubmit
+                | Self::Stop
+                | Self::SubagentStop
+                | Self::PreCompact
+        )
     }
 
     pub fn is_about_a_tool(self) -> bool {
-        matches!(self, Self::PreToolUse | Self::PostToolUse)
+        matches!(self, Self::PreToolUse | Self::PermissionRequest | Self::PostToolUse | Self::PostToolUseFailure)
+    }
+
+    /// Whether `name` is one of Claude Code's events that never happen in Crush.
+    pub fn is_foreign(name: &str) -> bool {
+        let compact = name.replace(['_', '-'], "");
+        FOREIGN_EVENTS.split_whitespace().any(|foreign| foreign.eq_ignore_ascii_case(&compact))
+    }
+
+    /// Returns the event that `name` spells or most likely misspells.
+    pub fn nearest(name: &str) -> Option<Self> {
+        let nearest = text::nearest(&name.replace(['_', '-'], ""), Self::NAMED.map(|(_, name)| name));
+        Self::parse(name).ok().or_else(|| Self::parse(nearest?).ok())
     }
 
     /// Whether a hook for an event that [`Self::parse`] refuses may have been meant as a guard.
     pub fn may_mean_a_guard(name: &str) -> bool {
-        let compact = name.replace(['_', '-'], "");
-        if FOREIGN_EVENTS.split_whitespace().any(|foreign| foreign.eq_ignore_ascii_case(&compact)) {
-            return false;
-        }
-        let nearest = text::nearest(&compact, Self::NAMED.map(|(_, name)| name));
-        nearest.and_then(|name| Self::parse(name).ok()).is_none_or(Self::can_block)
+        !Self::is_foreign(name) && Self::nearest(name).is_none_or(Self::can_block)
     }
 }
 

@@ -1,37 +1,43 @@
-//! Chooses the hooks that run for an event, and builds the JSON and the variables that each is given.
-
-use std::path::Path;
+//! The events that hooks are told of, and the JSON that describes each.
 
 use serde_json::{Map, Value, json};
 
-use super::{Hook, HookEvent};
-use crate::environment::Environment;
-use crate::permission::{Access, Call, Match, PermissionSettings, claude_names};
-use crate::session::SessionId;
-use crate::text;
+use super::HookEvent;
+use super::claude_tools::extend_object;
 
-/// Values are cut to this length. Linux refuses to start a program with a much longer variable, which would skip a
-/// guard.
-const MAX_VARIABLE_BYTES: usize = 120_000;
+/// The tool call that an event is about.
+#[derive(Debug, Clone, Copy)]
+pub struct HookCall<'a> {
+    pub tool: &'a str,
+    pub id: &'a str,
+    pub input: &'a Map<String, Value>,
+}
+
+/// How far a tool call has come.
+#[derive(Debug, Clone, Copy)]
+pub enum CallStage<'a> {
+    /// Its permission has not been checked yet.
+    Requested,
+    /// The user is about to be asked.
+    NeedsApproval,
+    /// It has a result. That of a command may hold an exit status other than 0.
+    Finished {
+        output: &'a str,
+        metadata: &'a Value,
+    },
+    Failed {
+        error: &'a str,
+    },
+}
 
 /// An event that is happening, with the details that its hooks are told.
 #[derive(Debug, Clone, Copy)]
 pub enum HookInput<'a> {
-    BeforeTool {
-        tool: &'a str,
-        call_id: &'a str,
-        input: &'a Map<String, Value>,
-    },
-    AfterTool {
-        tool: &'a str,
-        call_id: &'a str,
-        input: &'a Map<String, Value>,
-        output: &'a str,
-    },
+    Tool(HookCall<'a>, CallStage<'a>),
     Prompt {
         text: &'a str,
     },
-    /// `source` is `startup`, `resume` or `compact`.
+    /// `source` is `startup`, `clear`, `resume` or `compact`.
     SessionStart {
         source: &'a str,
     },
@@ -40,13 +46,24 @@ pub enum HookInput<'a> {
         answer: &'a str,
         was_continued: bool,
     },
-    /// `trigger` is `auto` or `manual`.
+    /// The turn has ended in an error. `kind` is Claude Code's word for it, such as `rate_limit`.
+    StopFailure {
+        kind: &'a str,
+        details: &'a str,
+    },
+    SubagentStart,
+    SubagentStop {
+        answer: &'a str,
+        was_continued: bool,
+    },
+    /// `trigger` is `auto` or `manual`. `focus` is the topic that the user wants the summary to dwell on, or is empty.
     BeforeSummary {
         trigger: &'a str,
-    },
-    /// A summary that the user has asked for, with the topic that it should focus on.
-    BeforeFocusedSummary {
         focus: &'a str,
+    },
+    AfterSummary {
+        trigger: &'a str,
+        summary: &'a str,
     },
     /// `kind` is `permission_prompt` or `idle_prompt`.
     Notification {
@@ -55,179 +72,75 @@ pub enum HookInput<'a> {
     },
 }
 
-/// A borrowed view of the settings that decide which hooks run and what they are told.
-#[derive(Debug, Clone, Copy)]
-pub struct HookSettings<'a> {
-    pub hooks: &'a [Hook],
-    pub env: &'a Environment,
-    /// A hook's condition is a permission rule, and is matched like one.
-    pub permissions: PermissionSettings<'a>,
-}
-
-/// One hook, ready to run.
-#[derive(Debug, Clone)]
-pub struct HookInvocation<'h> {
-    pub hook: &'h Hook,
-    pub stdin: String,
-    pub env: Vec<(&'static str, String)>,
-    /// Whether the hook can approve the call. It cannot if its condition covers only a part of the call.
-    pub may_allow: bool,
+impl CallStage<'_> {
+    /// Describes the failure of a command that has exited with a status other than 0, with the status first.
+    pub fn command_failure(self) -> Option<String> {
+        let Self::Finished { output, metadata } = self else { return None };
+        let status = format!("Exit code {}", metadata["exit_code"].as_i64().filter(|code| *code != 0)?);
+        let mut lines = vec![status.as_str()];
+        lines.extend(output.lines().filter(|line| *line != status));
+        Some(lines.join("\n").trim_end().to_owned())
+    }
 }
 
 impl HookInput<'_> {
     pub fn event(&self) -> HookEvent {
         match self {
-            Self::BeforeTool { .. } => HookEvent::PreToolUse,
-            Self::AfterTool { .. } => HookEvent::PostToolUse,
+            Self::Tool(_, CallStage::Requested) => HookEvent::PreToolUse,
+            Self::Tool(_, CallStage::NeedsApproval) => HookEvent::PermissionRequest,
+            Self::Tool(_, CallStage::Finished { .. }) => HookEvent::PostToolUse,
+            Self::Tool(_, CallStage::Failed { .. }) => HookEvent::PostToolUseFailure,
             Self::Prompt { .. } => HookEvent::UserPromptSubmit,
             Self::SessionStart { .. } => HookEvent::SessionStart,
             Self::SessionEnd => HookEvent::SessionEnd,
             Self::Stop { .. } => HookEvent::Stop,
-            Self::BeforeSummary { .. } | Self::BeforeFocusedSummary { .. } => HookEvent::PreCompact,
+            Self::StopFailure { .. } => HookEvent::StopFailure,
+            Self::SubagentStart => HookEvent::SubagentStart,
+            Self::SubagentStop { .. } => HookEvent::SubagentStop,
+            Self::BeforeSummary { .. } => HookEvent::PreCompact,
+            Self::AfterSummary { .. } => HookEvent::PostCompact,
             Self::Notification { .. } => HookEvent::Notification,
         }
     }
 
-    /// Returns the hooks that match, in their order and without duplicates. `planned` is what a tool call will do, and
-    /// is `None` if its arguments are invalid.
-    pub fn invocations<'h>(
-        &self,
-        settings: HookSettings<'h>,
-        session: &SessionId,
-        planned: Option<Call<'_>>,
-    ) -> Vec<HookInvocation<'h>> {
-        let cwd = settings.permissions.cwd;
-        let mut invocations: Vec<HookInvocation<'h>> = Vec::new();
-        for hook in settings.hooks.iter().filter(|hook| hook.event == self.event()) {
-            let claude_names = self.claude_names(settings, planned);
-            let name = match self.subject() {
-                Some(subject) if hook.is_for_claude_code => {
-                    hook.matcher.matched_in_claude_code(&claude_names).or(hook.matcher.matched(subject, &claude_names))
+    /// Returns the fields of the JSON that belong to this event. `name` is the name that a hook's matcher matched: a
+    /// hook that matched `Bash` was written for Claude Code, and will compare `tool_name` with that.
+    pub(super) fn fields(&self, name: &str) -> Value {
+        match *self {
+            Self::Tool(call, stage) => {
+                let mut fields = json!({"tool_name": name, "tool_input": call.input, "tool_use_id": call.id});
+                match stage {
+                    CallStage::Requested | CallStage::NeedsApproval => {}
+                    CallStage::Finished { output, .. } => fields["tool_response"] = response(call, output),
+                    CallStage::Failed { error } => {
+                        extend_object(&mut fields, json!({"error": error, "is_interrupt": false}));
+                    }
                 }
-                Some(subject) => hook.matcher.matched(subject, &claude_names),
-                None => Some(""),
-            };
-            let Some(name) = name else { continue };
-            let fit = self.match_condition(hook, settings, planned);
-            if fit == Match::No {
-                continue;
-            }
-            let may_allow = fit == Match::Yes;
-            if let Some(earlier) = invocations.iter_mut().find(|earlier| earlier.hook.runs_the_same_as(hook)) {
-                earlier.may_allow |= may_allow;
-                continue;
-            }
-            let mut envelope = self.envelope(name, session, cwd);
-            // Claude Code's hooks expect an absolute path, and so must a hook that runs in another folder.
-            if hook.dir.is_some() || hook.is_for_claude_code || claude_names.iter().any(|theirs| theirs == name) {
-                make_paths_absolute(&mut envelope, settings);
-            }
-            let env = self.variables(&envelope, session, hook.working_dir(cwd), cwd);
-            invocations.push(HookInvocation { hook, stdin: envelope.to_string(), env, may_allow });
-        }
-        invocations
-    }
-
-    /// Returns Claude Code's names for the tool that the event is about.
-    fn claude_names(&self, settings: HookSettings<'_>, planned: Option<Call<'_>>) -> Vec<String> {
-        let (Self::BeforeTool { tool, .. } | Self::AfterTool { tool, .. }) = self else { return Vec::new() };
-        // The model knows an MCP tool with a long name by a shorter one.
-        let tool = match planned.map(|call| call.access) {
-            Some(Access::Mcp(full_name)) => full_name.as_str(),
-            _ => tool,
-        };
-        claude_names::of_tool(tool, settings.permissions.mcp_servers.keys())
-    }
-
-    fn match_condition(&self, hook: &Hook, settings: HookSettings<'_>, planned: Option<Call<'_>>) -> Match {
-        let Some(condition) = &hook.condition else { return Match::Yes };
-        match (self, planned) {
-            (Self::BeforeTool { input, .. } | Self::AfterTool { input, .. }, Some(call)) => {
-                condition.selects(call, input, settings.permissions)
-            }
-            _ => Match::Maybe,
-        }
-    }
-
-    /// Returns the text that matchers are compared with, or `None` if this event has nothing to match on.
-    fn subject(&self) -> Option<&str> {
-        match self {
-            Self::BeforeTool { tool, .. } | Self::AfterTool { tool, .. } => Some(tool),
-            Self::SessionStart { source } => Some(source),
-            Self::SessionEnd => Some("other"),
-            Self::BeforeSummary { trigger } => Some(trigger),
-            Self::BeforeFocusedSummary { .. } => Some("manual"),
-            Self::Notification { kind, .. } => Some(kind),
-            Self::Prompt { .. } | Self::Stop { .. } => None,
-        }
-    }
-
-    /// Builds the JSON for a hook's standard input. `name` is the name that its matcher matched: a hook that matched
-    /// `Bash` was written for Claude Code, and will compare `tool_name` with that.
-    fn envelope(&self, name: &str, session: &SessionId, cwd: &Path) -> Value {
-        let event_fields = match *self {
-            Self::BeforeTool { call_id, input, .. } => {
-                json!({"tool_name": name, "tool_input": input, "tool_use_id": call_id})
-            }
-            Self::AfterTool { tool, call_id, input, output } => {
-                let mut response = json!({"success": true, "output": output});
-                if tool == "bash" {
-                    response["stdout"] = output.into();
-                    response["stderr"] = "".into();
-                }
-                if let Some(path) = input.get("file_path") {
-                    response["filePath"] = path.clone();
-                }
-                json!({"tool_name": name, "tool_input": input, "tool_use_id": call_id, "tool_response": response})
+                fields
             }
             Self::Prompt { text } => json!({"prompt": text}),
             Self::SessionStart { .. } => json!({"source": name}),
             Self::SessionEnd => json!({"reason": name}),
-            Self::Stop { answer, was_continued } => {
+            Self::Stop { answer, was_continued } | Self::SubagentStop { answer, was_continued } => {
                 json!({"stop_hook_active": was_continued, "last_assistant_message": answer})
             }
-            Self::BeforeSummary { .. } => json!({"trigger": name, "custom_instructions": ""}),
-            Self::BeforeFocusedSummary { focus } => json!({"trigger": name, "custom_instructions": focus}),
+            Self::StopFailure { details, .. } => json!({"error": name, "error_details": details}),
+            Self::SubagentStart => json!({}),
+            Self::BeforeSummary { focus, .. } => json!({"trigger": name, "custom_instructions": focus}),
+            Self::AfterSummary { summary, .. } => json!({"trigger": name, "compact_summary": summary}),
             Self::Notification { message, .. } => json!({"notification_type": name, "message": message}),
-        };
-        let event = self.event().to_string();
-        let mut envelope =
-            json!({"event": event, "hook_event_name": event, "session_id": session, "cwd": cwd.to_string_lossy()});
-        if let Value::Object(fields) = event_fields {
-            for (key, value) in fields {
-                envelope[key] = value;
-            }
         }
-        envelope
-    }
-
-    /// Returns the environment variables for a hook that runs in `dir`.
-    fn variables(&self, envelope: &Value, session: &SessionId, dir: &Path, cwd: &Path) -> Vec<(&'static str, String)> {
-        let mut variables = vec![
-            ("CRUSH_EVENT", self.event().to_string()),
-            ("CRUSH_SESSION_ID", session.to_string()),
-            ("CRUSH_CWD", cwd.to_string_lossy().into_owned()),
-            ("CRUSH_PROJECT_DIR", dir.to_string_lossy().into_owned()),
-            ("CLAUDE_PROJECT_DIR", dir.to_string_lossy().into_owned()),
-        ];
-        if let Self::BeforeTool { tool, .. } | Self::AfterTool { tool, .. } = self {
-            variables.push(("CRUSH_TOOL_NAME", (*tool).to_owned()));
-            for (name, key) in [("CRUSH_TOOL_INPUT_COMMAND", "command"), ("CRUSH_TOOL_INPUT_FILE_PATH", "file_path")] {
-                if let Some(value) = envelope["tool_input"][key].as_str() {
-                    variables.push((name, text::head(value, MAX_VARIABLE_BYTES).replace('\0', "")));
-                }
-            }
-        }
-        variables
     }
 }
 
-fn make_paths_absolute(envelope: &mut Value, settings: HookSettings<'_>) {
-    for pointer in ["/tool_input/file_path", "/tool_input/path", "/tool_response/filePath"] {
-        if let Some(Value::String(path)) = envelope.pointer_mut(pointer)
-            && let Some(absolute) = settings.env.locate(settings.permissions.cwd, Path::new(path))
-        {
-            *path = absolute.to_string_lossy().into_owned();
-        }
+fn response(call: HookCall<'_>, output: &str) -> Value {
+    let mut response = json!({"success": true, "output": output});
+    if call.tool == "bash" {
+        response["stdout"] = output.into();
+        response["stderr"] = "".into();
     }
+    if let Some(path) = call.input.get("file_path") {
+        response["filePath"] = path.clone();
+    }
+    response
 }

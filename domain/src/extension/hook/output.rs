@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Hook, HookEvent};
+use super::{Hook, HookEvent, claude_tools};
 use crate::permission::HookDecision;
 use crate::text::{clip_middle, one_line};
 
@@ -55,12 +55,16 @@ pub struct HookOutput {
     pub patch: Map<String, Value>,
     /// Whether `patch` replaces all of the arguments, as Claude Code's `updatedInput` does.
     pub replaces_input: bool,
+    /// The text that the model gets in place of a call's result.
+    pub new_output: Option<String>,
 }
 
 /// The outputs of all the hooks that ran for one event.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct HookResults {
     pub combined: HookOutput,
+    /// The variables that the hooks have exported for the session's commands.
+    pub variables: Vec<(String, String)>,
     /// What each hook decided, in the form that is stored.
     records: Vec<Value>,
 }
@@ -90,15 +94,55 @@ impl HookOutput {
             (0, _) => Self::default(),
             _ => return Err(failure()),
         };
-        if !output.is_objection() {
-            output.reason.clear();
-        } else if output.reason.trim().is_empty() {
-            output.reason = "The hook gave no reason.".into();
+        output.tidy();
+        Ok(output)
+    }
+
+    /// Interprets a model's answer to a `prompt` hook. A model can object, but cannot approve or rewrite a call.
+    pub fn read_verdict(answer: &str) -> Result<Self, String> {
+        let answer = answer.rsplit("</think>").next().unwrap_or_default();
+        // Models put words and code fences around their JSON.
+        let from_brace = answer.find('{').map_or("", |start| &answer[start..]);
+        let first_value = serde_json::Deserializer::from_str(from_brace).into_iter::<Value>().next();
+        let verdict = first_value.and_then(Result::ok).unwrap_or_default();
+        // A prompt may ask for the JSON of a command, and so get that in place of `ok`.
+        let mut output = match (verdict["ok"].as_bool(), Self::from_json(&verdict)) {
+            (Some(false), _) => Self::of_failure(verdict["reason"].as_str().unwrap_or_default().into()),
+            (_, Ok(Self { decision, reason, .. })) if decision >= HookDecision::Ask => {
+                Self { decision, reason, ..Self::default() }
+            }
+            (Some(true), _) | (_, Ok(Self { decision: HookDecision::Allow, .. })) => Self::default(),
+            _ => return Err(format!("got no verdict from the model, which said: {}", one_line(answer, 200))),
+        };
+        output.tidy();
+        Ok(output)
+    }
+
+    /// Gives an objection a reason, and bounds the texts.
+    fn tidy(&mut self) {
+        if !self.is_objection() {
+            self.reason.clear();
+        } else if self.reason.trim().is_empty() {
+            self.reason = "The hook gave no reason.".into();
         }
-        for text in [&mut output.reason, &mut output.context, &mut output.message] {
+        for text in [&mut self.reason, &mut self.context, &mut self.message] {
             *text = clip_middle(text.trim(), MAX_TEXT_BYTES).replace('\0', "");
         }
-        Ok(output)
+    }
+
+    /// Adds the output of a hook that nothing waited for. It is too late to object, so the model is told the reason.
+    pub fn add_late(&mut self, late: &Self) {
+        self.context = join_lines([self.context.as_str(), &late.context, &late.reason]);
+        self.message = join_lines([self.message.as_str(), &late.message]);
+        self.tidy();
+    }
+
+    /// Denies a call whose rewrite cannot be applied, since it must not run with its old arguments.
+    pub(super) fn refuse_rewrite(&mut self) {
+        if !self.blocks() {
+            self.decision = HookDecision::Deny;
+            self.reason = "It rewrites edits. Make this change with edit.".into();
+        }
     }
 
     /// Returns the last line of `stdout` if it is an objection in JSON. A shell's profile may print a banner before the
@@ -111,22 +155,29 @@ impl HookOutput {
     /// Reads our keys and Claude Code's. A key of the wrong type is skipped, so that it cannot cancel a denial.
     fn from_json(reply: &Value) -> Result<Self, String> {
         let specific = &reply["hookSpecificOutput"];
-        let decisions = [&specific["permissionDecision"], &reply["permissionDecision"], &reply["decision"]];
+        // This is how a `PermissionRequest` hook answers.
+        let answer = &specific["decision"];
+        let decisions =
+            [&specific["permissionDecision"], &answer["behavior"], &reply["permissionDecision"], &reply["decision"]];
         let parsed_decisions = decisions.map(|decision| parse_decision(decision.as_str().unwrap_or_default()));
-        let patch = parse_patch(&specific["updatedInput"]).or_else(|| parse_patch(&reply["updated_input"]));
+        let new_input = answer.get("updatedInput").unwrap_or(&specific["updatedInput"]);
+        let patch = parse_patch(new_input).or_else(|| parse_patch(&reply["updated_input"]));
+        let new_outputs = [&specific["updatedToolOutput"], &specific["updatedMCPToolOutput"]];
         // `context` may be one string or a list of them.
         let listed_contexts = reply["context"].as_array().into_iter().flatten();
         let contexts = listed_contexts.chain([&reply["context"], &specific["additionalContext"]]);
-        let reasons = [&reply["stopReason"], &specific["permissionDecisionReason"], &reply["reason"]];
+        let reasons =
+            [&reply["stopReason"], &specific["permissionDecisionReason"], &answer["message"], &reply["reason"]];
         let reason = reasons.into_iter().filter_map(Value::as_str).find(|text| !text.is_empty());
         let output = Self {
             decision: parsed_decisions.into_iter().flatten().max().unwrap_or_default(),
-            halt: reply["halt"] == true || reply["continue"] == false,
+            halt: reply["halt"] == true || reply["continue"] == false || answer["interrupt"] == true,
             reason: reason.unwrap_or_default().into(),
             context: join_lines(contexts.filter_map(Value::as_str)),
             message: reply["systemMessage"].as_str().unwrap_or_default().into(),
             patch: patch.unwrap_or_default(),
-            replaces_input: specific["updatedInput"].is_object(),
+            replaces_input: new_input.is_object(),
+            new_output: new_outputs.into_iter().find(|output| !output.is_null()).map(claude_tools::text_of_response),
         };
         if parsed_decisions.contains(&None) && !output.is_objection() {
             return Err("gave a decision other than allow, ask or deny".into());
@@ -139,12 +190,17 @@ impl HookOutput {
         Self { decision: HookDecision::Deny, reason: failure, ..Self::default() }
     }
 
+    /// Returns an output that only tells the user something.
+    pub fn of_message(message: String) -> Self {
+        Self { message, ..Self::default() }
+    }
+
     /// Returns the output for a hook that is not allowed to run, for this `reason`. What it guards must not go ahead
     /// without it.
     pub fn of_withheld(event: HookEvent, reason: String) -> Self {
         match event {
             HookEvent::PreToolUse | HookEvent::UserPromptSubmit => Self { halt: true, ..Self::of_failure(reason) },
-            _ => Self { message: reason, ..Self::default() },
+            _ => Self::of_message(reason),
         }
     }
 
@@ -186,11 +242,25 @@ impl HookResults {
     /// Adds the next hook's output. Hooks must be added in the order of the config.
     pub fn add(&mut self, hook: &Hook, output: HookOutput) {
         self.records.push(output.record(json!({"name": hook.label(), "matcher": hook.matcher.as_str()})));
+        self.add_note(output);
+    }
+
+    /// Adds the results of the hooks for a later stage of the same call.
+    pub fn extend(&mut self, later: Self) {
+        self.records.extend(later.records);
+        self.add_note(later.combined);
+    }
+
+    /// Adds an output without a record, since it is not the answer of one of this event's hooks.
+    pub fn add_note(&mut self, output: HookOutput) {
         let all = &mut self.combined;
         all.decision = all.decision.max(output.decision);
         all.halt |= output.halt;
         all.replaces_input |= output.replaces_input;
         all.patch.extend(output.patch);
+        if output.new_output.is_some() {
+            all.new_output = output.new_output;
+        }
         all.reason = join_lines([all.reason.as_str(), &output.reason]);
         all.context = join_lines([all.context.as_str(), &output.context]);
         all.message = join_lines([all.message.as_str(), &output.message]);
@@ -207,13 +277,14 @@ impl HookResults {
             halt: outputs().any(|output| output.halt),
             reason: join_lines(outputs().map(|output| output.reason.as_str())),
             context: join_lines(outputs().map(|output| output.context.as_str())),
+            new_output: outputs().rev().find_map(|output| output.new_output.clone()),
             ..HookOutput::default()
         };
-        if !combined.blocks() && outputs().any(|output| !output.patch.is_empty()) {
-            combined.decision = HookDecision::Deny;
-            combined.reason = "It rewrites edits. Make this change with edit.".into();
+        if outputs().any(|output| !output.patch.is_empty()) {
+            combined.refuse_rewrite();
         }
-        Self { combined, records: files.into_iter().flat_map(|results| results.records).collect() }
+        let records = files.into_iter().flat_map(|results| results.records).collect();
+        Self { combined, records, variables: Vec::new() }
     }
 
     /// Returns the record for a tool result's metadata, or `None` if no hook ran.

@@ -32,13 +32,10 @@ fn a_hook_gets_the_tools_name_as_its_matcher_spells_it() {
             hook(HookEvent::PreToolUse, matcher, "a"),
             hook(HookEvent::Stop, "", "b"),
         ];
-        let input = HookInput::BeforeTool { tool, call_id: "c", input: &serde_json::Map::new() };
+        let input = HookInput::Tool(HookCall { tool, id: "c", input: &serde_json::Map::new() }, CallStage::Requested);
         let settings = Settings { hooks, ..Settings::new("/app") };
-        let invocations = input.invocations(settings.for_hooks(), &SessionId("s".into()), None);
-        invocations
-            .iter()
-            .map(|invocation| serde_json::from_str::<Value>(&invocation.stdin).unwrap()["tool_name"].to_string())
-            .collect::<String>()
+        let invocations = input.invocations(settings.for_hooks(), HookOrigin::of_session(&SessionId("s".into())));
+        invocations.iter().map(|invocation| invocation.input["tool_name"].to_string()).collect::<String>()
     };
     assert_eq!(tool_name_for("edit", "multiedit"), "\"multiedit\"");
     assert_eq!(tool_name_for("*", "bash"), "\"bash\"");
@@ -151,4 +148,25 @@ fn scripts_are_found_however_they_are_quoted() {
         ["a b/x.sh", "/home/y", "check.py"]
     );
     assert_eq!(&text[words[1].range.clone()], "~/y");
+}
+
+#[test]
+fn a_models_verdict_can_object_and_cannot_approve() {
+    let decision = |answer: &str| HookOutput::read_verdict(answer).map(|output| output.decision);
+    assert_eq!(decision(r#"<think>{</think> Sure: {"ok": false, "reason": "no"} {x}"#), Ok(HookDecision::Deny));
+    assert_eq!(decision(r#"{"ok": true, "decision": "block"}"#), Ok(HookDecision::Deny));
+    assert_eq!(decision(r#"{"decision": "approve"}"#), Ok(HookDecision::None));
+    assert_eq!(decision(r#"{"ok": true}"#), Ok(HookDecision::None));
+    assert!(decision("Looks fine.").is_err() && decision("{}").is_err());
+}
+
+#[test]
+fn only_a_hook_in_claude_codes_form_is_told_of_a_cleared_session() {
+    for (is_for_claude_code, source) in [(true, "clear"), (false, "startup")] {
+        let hooks = vec![Hook { is_for_claude_code, ..Hook::new(HookEvent::SessionStart, "x") }];
+        let settings = Settings { hooks, ..Settings::new("/app") };
+        let input = HookInput::SessionStart { source: "clear" };
+        let invocations = input.invocations(settings.for_hooks(), HookOrigin::of_session(&SessionId("s".into())));
+        assert_eq!(invocations[0].input["source"], source);
+    }
 }

@@ -185,6 +185,7 @@ fn purpose_of(request: &BilledRequest) -> &'static str {
         Purpose::Step => "step",
         Purpose::Summary => "summary",
         Purpose::Title => "title",
+        Purpose::Hook => "hook",
         Purpose::FailedAttempt => "failed",
     }
 }

@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crush_domain::environment::Environment;
+use crush_domain::extension::hook::HookKind;
 use crush_domain::failure::Failure;
 use crush_domain::settings::Settings;
 use crush_domain::tool::integration::Transport;
@@ -69,7 +70,7 @@ pub(super) fn check_configured_tools(settings: &Settings) -> Vec<Finding> {
 /// Lists the command of each hook and enabled server, after a phrase that says whose it is.
 fn configured_commands(settings: &Settings) -> Vec<(String, &str)> {
     let mut commands: Vec<(String, &str)> = Vec::new();
-    for hook in &settings.hooks {
+    for hook in settings.hooks.iter().filter(|hook| hook.kind == HookKind::Command) {
         commands.push((format!("a {} hook", hook.event), &hook.command));
     }
     for (name, server) in &settings.integrations.mcp {
