@@ -69,6 +69,21 @@ fn a_failed_command_is_a_failure_to_claude_codes_hooks_and_a_result_to_ours() {
 }
 
 #[test]
+fn a_batch_hook_sees_the_calls_of_one_reply_and_can_end_the_turn() {
+    let first = bash("echo one").and_call("view", json!({"file_path": "a", "offset": 1}));
+    let machine = Machine::new(vec![first, bash("echo enough"), Reply::text("Done.")]);
+    let note = says(json!({"hookSpecificOutput": {"additionalContext": "Go on."}}));
+    let stop = json!({"command": "! grep -q enough || { echo That will do. >&2; exit 2; }"});
+    machine.configure(json!({"hooks": {"PostToolBatch": [logger(), note, stop]}}));
+    machine.crush(&["run", "go"]).exits(3).says("That will do.");
+
+    let calls = logged(&machine, "log")[0]["tool_calls"].take();
+    assert_eq!([&calls[0]["tool_response"], &calls[1]["tool_name"]], ["one", "Read"]);
+    assert_eq!(calls[1]["tool_input"], json!({"file_path": machine.project.join("a"), "offset": 2}));
+    assert!(machine.model.requests().len() == 2 && machine.last_sent().contains("Go on."));
+}
+
+#[test]
 fn hooks_brief_a_sub_agent_and_send_it_back() {
     let once = "grep -q '\"stop_hook_active\":true' || { echo Cite a line. >&2; exit 2; }";
     let hooks = json!({

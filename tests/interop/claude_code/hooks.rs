@@ -11,7 +11,7 @@ use crate::kit::Reply;
 const IDENTIFIERS: [&str; 4] = ["session_id", "transcript_path", "agent_id", "agent_transcript_path"];
 
 /// The fields that only Claude Code gives, after the event or tool that has them. `*` stands for any.
-const MISSING: [(&str, &str); 8] = [
+const MISSING: [(&str, &str); 12] = [
     ("*", "prompt_id effort model context_window duration_ms mcp_server"),
     ("*", "permission_suggestions background_tasks session_crons"),
     ("Bash", "tool_response.noOutputExpected"),
@@ -20,13 +20,19 @@ const MISSING: [(&str, &str); 8] = [
     ("Write", "tool_response.type tool_response.originalFile tool_response.structuredPatch"),
     ("Glob", "tool_response.durationMs tool_response.totalMatches tool_response.countIsComplete"),
     ("Grep", "tool_response.numFiles tool_response.filenames tool_response.numLines tool_response.totalLines"),
+    ("Agent", "tool_response.agentId tool_response.resolvedModel tool_response.canContinueAgent tool_response.usage"),
+    ("Agent", "tool_response.toolsUsed tool_response.toolStats tool_response.totalToolUseCount"),
+    ("Agent", "tool_response.totalDurationMs tool_response.totalTokens tool_response.adviceNotes"),
+    ("Agent", "tool_response.harnessNoteCount tool_response.harnessTailCount tool_response.harnessSectionHash"),
 ];
 
 /// The fields that we give with another value.
-const DIFFERENT: [(&str, &str); 2] = [
+const DIFFERENT: [(&str, &str); 3] = [
     // Our tools word their results and errors in their own way.
     ("Grep", "tool_response.content"),
     ("Read", "error"),
+    // Claude Code counts an empty line after a file's last line break.
+    ("Read", "tool_response.file.content tool_response.file.numLines"),
 ];
 
 /// The words that the hooks' answers bring to the model.

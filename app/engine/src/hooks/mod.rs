@@ -95,7 +95,7 @@ impl HookDispatcher {
         results
     }
 
-    /// Removes what is kept for the hooks of a session or a sub-agent that has ended.
+    /// Removes what is kept for the hooks of a session that has ended.
     pub(crate) async fn forget(&self, session: &SessionId) {
         self.background.take_output(session);
         self.files.remove(session).await;

@@ -13,7 +13,7 @@ use crush_domain::permission::{Access, Call};
 use crush_domain::session::message::{Attachment, Part, ToolCall};
 use crush_domain::tool::builtin;
 use crush_domain::tool::edit::patch::{self, FilePatch};
-use crush_domain::turn::Outcome;
+use crush_domain::turn::{Outcome, Turn};
 use crush_ports::tool::{ToolError, ToolOutput, ToolSpec};
 use serde_json::{Map, Value};
 
@@ -102,18 +102,47 @@ impl TurnHooks {
             return Ok(());
         }
         let context = self.run(HookInput::SubagentStart).await.combined.context;
-        let Some(context) = Attachment::from_hook(HookEvent::SubagentStart, &context) else { return Ok(()) };
-        self.state.session().add_user_message(vec![Part::Attachment(context)]).await
+        self.add_context(HookEvent::SubagentStart, &context).await
     }
 
-    /// Runs the `StopFailure` hooks if the main agent's turn has failed, and removes a sub-agent's files.
+    /// Runs the `PostToolBatch` hooks for the calls of one reply, whose results are the session's last messages.
+    pub(super) async fn after_calls(&self, turn: &mut Turn, calls: &[ToolCall]) -> Result<(), Failure> {
+        if turn.has_ended() || !self.has_hooks(HookEvent::PostToolBatch) {
+            return Ok(());
+        }
+        let messages = {
+            let state = self.state.session().state();
+            let messages = state.history.messages();
+            messages[messages.len().saturating_sub(calls.len())..].to_vec()
+        };
+        let inputs: Vec<Map<String, Value>> =
+            calls.iter().map(|call| serde_json::from_str(&call.input).unwrap_or_default()).collect();
+        let results = messages.iter().flat_map(|message| message.tool_results());
+        let mut finished = Vec::new();
+        for ((call, input), result) in calls.iter().zip(&inputs).zip(results) {
+            finished.push((HookCall { tool: &call.name, id: &call.id, input }, result.content.as_str()));
+        }
+        let output = self.run(HookInput::AfterCalls(&finished)).await.combined;
+        if output.blocks() {
+            turn.end(halted_by_hook(&output));
+            return Ok(());
+        }
+        self.add_context(HookEvent::PostToolBatch, &output.context).await
+    }
+
+    /// Runs the `StopFailure` hooks if the main agent's turn has failed.
     pub(super) async fn end_turn(&self, result: &Result<Outcome, Failure>) {
-        if self.state.subagent().is_some() {
-            self.dispatcher.forget(self.state.session().id()).await;
-        } else if let Ok(Outcome::Failed(failure)) | Err(failure) = result {
+        if self.state.subagent().is_none()
+            && let Ok(Outcome::Failed(failure)) | Err(failure) = result
+        {
             let kind = failure_name(self.state.provider_error());
             self.run(HookInput::StopFailure { kind, details: &failure.message }).await;
         }
+    }
+
+    async fn add_context(&self, event: HookEvent, context: &str) -> Result<(), Failure> {
+        let Some(context) = Attachment::from_hook(event, context) else { return Ok(()) };
+        self.state.session().add_user_message(vec![Part::Attachment(context)]).await
     }
 
     async fn dispatch(&self, input: HookInput<'_>) -> HookResults {

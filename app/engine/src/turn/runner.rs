@@ -92,7 +92,10 @@ impl TurnRunner {
                 Step::ReportJobs => self.completion.report_ended_jobs().await?,
                 Step::WarnOfLoop => self.warn_of_loop(turn).await?,
                 Step::AskModel => self.replier.ask_model(turn).await?,
-                Step::RunTools(calls) => self.tools.run_calls(turn, &calls).await?,
+                Step::RunTools(calls) => {
+                    self.tools.run_calls(turn, &calls).await?;
+                    self.hooks.after_calls(turn, &calls).await?;
+                }
                 Step::Prune { up_to } => {
                     self.compactor.prune(up_to);
                     turn.made_room(inputs);

@@ -76,6 +76,7 @@ fn stand_ins(tool: &str, name: &str, ours: &Fields) -> Fields {
         "Agent" | "Task" => {
             let prompt = ours.get("prompt").map_or("", str_of);
             added.insert("description".into(), text::one_line(prompt, MAX_DESCRIPTION_CHARS).into());
+            added.insert("run_in_background".into(), false.into());
         }
         _ => {}
     }

@@ -11,6 +11,7 @@ pub enum HookEvent {
     PermissionRequest,
     PostToolUse,
     PostToolUseFailure,
+    PostToolBatch,
     UserPromptSubmit,
     SessionStart,
     SessionEnd,
@@ -26,15 +27,16 @@ pub enum HookEvent {
 /// Claude Code's events that never happen in Crush. A hook for one of them has nothing to block, and so is safe to
 /// ignore.
 const FOREIGN_EVENTS: &str = "ConfigChange CwdChanged DirectoryAdded Elicitation ElicitationResult FileChanged \
-    InstructionsLoaded MessageDisplay PermissionDenied PostModelSwitch PostToolBatch PreModelSwitch Setup \
+    InstructionsLoaded MessageDisplay PermissionDenied PostModelSwitch PreModelSwitch Setup \
     TaskCompleted TaskCreated TeammateIdle UserPromptExpansion WorktreeCreate WorktreeRemove";
 
 impl HookEvent {
-    const NAMED: [(Self, &str); 14] = [
+    const NAMED: [(Self, &str); 15] = [
         (Self::PreToolUse, "PreToolUse"),
         (Self::PermissionRequest, "PermissionRequest"),
         (Self::PostToolUse, "PostToolUse"),
         (Self::PostToolUseFailure, "PostToolUseFailure"),
+        (Self::PostToolBatch, "PostToolBatch"),
         (Self::UserPromptSubmit, "UserPromptSubmit"),
         (Self::SessionStart, "SessionStart"),
         (Self::SessionEnd, "SessionEnd"),
@@ -67,6 +69,7 @@ impl HookEvent {
             Self::PreToolUse
                 | Self::PermissionRequest
                 | Self::PostToolUse
+                | Self::PostToolBatch
                 | Self::UserPromptSubmit
                 | Self::Stop
                 | Self::SubagentStop

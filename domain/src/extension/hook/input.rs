@@ -34,6 +34,8 @@ pub enum CallStage<'a> {
 #[derive(Debug, Clone, Copy)]
 pub enum HookInput<'a> {
     Tool(HookCall<'a>, CallStage<'a>),
+    /// All the calls of one reply have their results, which are paired with them here.
+    AfterCalls(&'a [(HookCall<'a>, &'a str)]),
     Prompt {
         text: &'a str,
     },
@@ -90,6 +92,7 @@ impl HookInput<'_> {
             Self::Tool(_, CallStage::NeedsApproval) => HookEvent::PermissionRequest,
             Self::Tool(_, CallStage::Finished { .. }) => HookEvent::PostToolUse,
             Self::Tool(_, CallStage::Failed { .. }) => HookEvent::PostToolUseFailure,
+            Self::AfterCalls(_) => HookEvent::PostToolBatch,
             Self::Prompt { .. } => HookEvent::UserPromptSubmit,
             Self::SessionStart { .. } => HookEvent::SessionStart,
             Self::SessionEnd => HookEvent::SessionEnd,
@@ -117,6 +120,10 @@ impl HookInput<'_> {
                     }
                 }
                 fields
+            }
+            Self::AfterCalls(calls) => {
+                let describe = |(call, output): &(HookCall<'_>, &str)| json!({"tool_name": call.tool, "tool_input": call.input, "tool_use_id": call.id, "tool_response": output});
+                json!({"tool_calls": calls.iter().map(describe).collect::<Vec<_>>()})
             }
             Self::Prompt { text } => json!({"prompt": text}),
             Self::SessionStart { .. } => json!({"source": name}),

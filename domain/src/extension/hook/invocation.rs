@@ -117,6 +117,13 @@ impl HookInput<'_> {
             if has_claude_parameters {
                 self.translate_call(&mut input, name);
             }
+            if hook.is_for_claude_code
+                && let Some(Value::Array(calls)) = input.get_mut("tool_calls")
+            {
+                for call in calls {
+                    translate_listed_call(call, settings);
+                }
+            }
             let env = self.variables(hook, &input, origin.session, settings.permissions.cwd);
             invocations.push(HookInvocation { hook: hook.clone(), input, env, may_allow, has_claude_parameters });
         }
@@ -168,7 +175,7 @@ impl HookInput<'_> {
             Self::BeforeSummary { trigger, .. } | Self::AfterSummary { trigger, .. } => Some(trigger),
             Self::Notification { kind, .. } | Self::StopFailure { kind, .. } => Some(kind),
             Self::SubagentStart | Self::SubagentStop { .. } => origin.subagent.map(|subagent| subagent.name),
-            Self::Prompt { .. } | Self::Stop { .. } => None,
+            Self::AfterCalls(_) | Self::Prompt { .. } | Self::Stop { .. } => None,
         }
     }
 
@@ -233,6 +240,18 @@ impl HookInput<'_> {
         variables.extend(ours.into_iter().map(|(name, value)| (name.to_owned(), value)));
         variables
     }
+}
+
+/// Gives one of the calls of a `PostToolBatch` event the name and the parameters of Claude Code's tool.
+fn translate_listed_call(call: &mut Value, settings: HookSettings<'_>) {
+    make_paths_absolute(call, settings);
+    let tool = str_of(&call["tool_name"]);
+    let Some(name) = claude_names::of_tool(tool, settings.permissions.mcp_servers.keys()).into_iter().next() else {
+        return;
+    };
+    let Value::Object(ours) = &call["tool_input"] else { return };
+    call["tool_input"] = claude_tools::input(tool, &name, ours).into();
+    call["tool_name"] = name.into();
 }
 
 fn claude_agent_name(name: &str) -> &str {

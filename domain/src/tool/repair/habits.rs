@@ -110,7 +110,13 @@ pub(super) fn convert_arguments(tool: &str, schema: &Value, input: &mut Fields) 
         }
     }
     match tool {
-        "agent" => convert_agent_type(schema, input),
+        "agent" => {
+            convert_agent_type(schema, input);
+            // Claude Code's models ask to wait for the sub-agent, which is what happens anyway.
+            if input.get("run_in_background") == Some(&Value::Bool(false)) {
+                input.shift_remove("run_in_background");
+            }
+        }
         "bash" => convert_command(input),
         "grep" => convert_search(input),
         "question" => for_each_item(input, "questions", convert_question),

@@ -158,7 +158,7 @@ fn other_agents_arguments_become_ours() {
         ("view", json!({"file_path": "a", "offset": 9, "limit": 10})),
     );
     becomes(
-        ("Task", json!({"prompt": "p", "subagent_type": "general"})),
+        ("Task", json!({"prompt": "p", "subagent_type": "general", "run_in_background": false})),
         ("agent", json!({"prompt": "p", "subagent_type": "general-purpose"})),
     );
     // The user has defined an agent of this name.
