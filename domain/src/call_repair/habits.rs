@@ -121,7 +121,13 @@ pub(super) fn convert_arguments(tool: &str, schema: &Value, input: &mut Fields) 
         }
     }
     match tool {
-        "agent" => convert_agent_type(schema, input),
+        "agent" => {
+            convert_agent_type(schema, input);
+            // Claude Code's models ask to wait for the sub-agent, which is what happens anyway.
+            if input.get("run_in_background") == Some(&Value::Bool(false)) {
+                input.shift_remove("run_in_background");
+            }
+        }
         "bash" => convert_command(input),
         // Without `replace_all`, an edit already insists on exactly one match.
         "edit" if number(input, "expected_replacements") == Some(1) => {

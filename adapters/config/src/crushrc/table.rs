@@ -179,12 +179,21 @@ pub(super) const LSP: &[Flag] = &[
 
 /// The flags of `hook add`.
 pub(super) const HOOK: &[Flag] = &[
+    flag("--allowed-env-vars", "allowed_env_vars", Item),
+    flag("--async", "async", Switch),
     flag("--command", "command", Text),
+    flag("--env", "env", TextPair),
+    flag("--header", "headers", TextPair),
     flag("--if", "if", Text),
     flag("--matcher", "matcher", Text),
+    flag("--model", "model", Text),
     flag("--name", "name", Text),
     flag("--on-failure", "on_failure", Choice),
+    flag("--prompt", "prompt", Text),
+    flag("--status-message", "status_message", Text),
     flag("--timeout", "timeout", Integer),
+    flag("--type", "type", Choice),
+    flag("--url", "url", Text),
 ];
 
 /// The flags of `hook remove`.
@@ -320,7 +329,7 @@ mod tests {
         let positional = "providers.*.id providers.*.models.*.id \
             models.large.provider models.large.model models.small.provider models.small.model";
         let not_settings = "$schema providers.*.oauth mcp.*.oauth_token";
-        let other_spellings = "hooks.*.*.args hooks.*.*.hooks hooks.*.*.type lsp.*.enabled options.attribution.co_authored_by \
+        let other_spellings = "hooks.*.*.args hooks.*.*.hooks lsp.*.enabled options.attribution.co_authored_by \
             options.disable_notifications options.notification_style options.tui.active_theme permissions.deny";
         let mut forms = BTreeSet::new();
         for keys_without_flag in [positional, not_settings, other_spellings] {
