@@ -1,8 +1,9 @@
 //! Builds the command that starts a server on this machine, which then talks over its stdin and stdout.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crush_domain::permission::launcher;
+use crush_domain::settings::Settings;
 use crush_domain::tool::integration::Program;
 use tokio::process::Command;
 
@@ -13,7 +14,8 @@ use crate::error::McpError;
 pub(crate) async fn command(config: &ServerConfig, program: &Program) -> Result<Command, McpError> {
     let settings = config.setup.settings();
     let name = config.expand("command", &program.command).await?;
-    let mut command = crush_process::command_for(&name, settings.env.path("PATH").as_deref(), &settings.cwd);
+    let cwd = working_dir(config, &settings).await?;
+    let mut command = crush_process::command_for(&name, settings.env.path("PATH").as_deref(), &cwd);
     command.env_clear().envs(settings.server_env().iter());
 
     let mut words = vec![name];
@@ -21,13 +23,24 @@ pub(crate) async fn command(config: &ServerConfig, program: &Program) -> Result<
         words.push(config.expand("args", argument.expose()).await?);
     }
     command.args(&words[1..]);
-    if !settings.is_project_trusted {
-        guard_against_project(&mut command, &words, &settings.cwd)?;
+    let project = settings.git_root.as_ref().unwrap_or(&settings.cwd);
+    if !settings.is_project_trusted && cwd.starts_with(project) {
+        guard_against_project(&mut command, &words, &cwd)?;
     }
     for (name, value) in &program.env {
         command.env(name, config.expand(&format!("env.{name}"), value.expose()).await?);
     }
     Ok(command)
+}
+
+/// The folder in which the server runs.
+async fn working_dir(config: &ServerConfig, settings: &Settings) -> Result<PathBuf, McpError> {
+    let Some(template) = &config.settings.cwd else { return Ok(settings.cwd.clone()) };
+    let written = config.expand("cwd", template).await?;
+    match settings.env.locate(&settings.cwd, Path::new(&written)) {
+        Some(folder) if folder.is_dir() => Ok(folder),
+        _ => Err(McpError::Permanent(format!("its cwd, {template}, is not a folder; create it, or correct the path"))),
+    }
 }
 
 /// Keeps an untrusted project from choosing the code that runs. Launchers such as `npx` and `python -m` look in the

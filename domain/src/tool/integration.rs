@@ -63,6 +63,8 @@ pub enum Transport {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct McpServer {
     pub transport: Transport,
+    /// The folder in which a stdio server runs, if that is not the workspace.
+    pub cwd: Option<String>,
     pub disabled: bool,
     /// If this list is not empty, only the tools in it are offered.
     pub enabled_tools: Vec<String>,

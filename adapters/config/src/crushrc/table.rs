@@ -108,6 +108,7 @@ pub(super) const SLOT: &[Flag] = &[
 pub(super) const MCP: &[Flag] = &[
     flag("--args", "args", Argument),
     flag("--command", "command", Template),
+    flag("--cwd", "cwd", Template),
     flag("--disabled", "disabled", Boolean),
     flag("--disabled-tools", "disabled_tools", Item),
     flag("--enabled-tools", "enabled_tools", Item),

@@ -65,6 +65,7 @@ fn literal_server(transport: &Transport) -> McpServer {
     };
     McpServer {
         transport,
+        cwd: None,
         disabled: false,
         enabled_tools: Vec::new(),
         disabled_tools: Vec::new(),

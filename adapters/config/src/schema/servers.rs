@@ -25,6 +25,8 @@ pub(crate) struct McpConfig {
     /// Replaces the arguments that a lower layer gave.
     args: Vec<String>,
     env: BTreeMap<String, String>,
+    /// The folder in which a stdio server runs. A relative path starts at the workspace, which is the default.
+    cwd: String,
     /// The address of an http or sse server.
     url: String,
     headers: BTreeMap<String, String>,
@@ -94,6 +96,7 @@ impl McpConfig {
         };
         Ok(McpServer {
             transport,
+            cwd: non_empty(&self.cwd),
             disabled: self.disabled,
             enabled_tools: self.enabled_tools,
             disabled_tools: self.disabled_tools,

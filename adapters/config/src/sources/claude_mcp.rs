@@ -134,7 +134,7 @@ impl Translator<'_> {
             let wrong_kind = || format!("its {written_key} has a value of the wrong kind");
             let translated = match key.as_str() {
                 "type" => transport(str_of(value))?.into(),
-                "command" | "args" | "env" => self.templates(value, Destination::Program).ok_or_else(wrong_kind)?,
+                "command" | "args" | "env" | "cwd" => self.templates(value, Destination::Program).ok_or_else(wrong_kind)?,
                 "url" | "headers" => self.templates(value, Destination::Network).ok_or_else(wrong_kind)?,
                 "disabled" => value.clone(),
                 "timeout" => {
