@@ -21,6 +21,7 @@ pub mod model;
 pub mod output;
 pub mod protocol;
 pub mod recall;
+pub mod repositories;
 pub mod rest_api;
 pub mod servers;
 pub mod store;

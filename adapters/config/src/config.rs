@@ -80,6 +80,11 @@ impl Config {
         self.current.unused()
     }
 
+    /// The plugins that come from Claude Code, each with its id and its folder.
+    pub fn imported_plugins(&self) -> Vec<(String, PathBuf)> {
+        self.current.imported_plugins()
+    }
+
     pub fn settings_store(&self) -> Arc<SettingsFiles> {
         self.settings_store.clone()
     }

@@ -85,6 +85,10 @@ impl CurrentConfig {
         self.loaded.lock().unused.clone()
     }
 
+    pub(crate) fn imported_plugins(&self) -> Vec<(String, std::path::PathBuf)> {
+        self.loaded.lock().imported_plugins.clone()
+    }
+
     /// The merged JSON of all config layers. The configuration is locked until the result is dropped.
     pub(crate) fn merged(&self) -> MappedMutexGuard<'_, MergedConfig> {
         MutexGuard::map(self.loaded.lock(), |loaded| &mut loaded.merged)

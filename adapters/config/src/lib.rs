@@ -26,6 +26,7 @@ mod layers;
 mod load;
 mod mask;
 mod merged;
+mod plugins;
 mod ports;
 mod providers;
 mod schema;
@@ -46,6 +47,7 @@ pub use self::dirs::Dirs;
 pub use self::extensions::front_matter::fuzz::front_matter as fuzz;
 pub use self::launch::{Launch, switch};
 pub use self::merged::Setting;
+pub use self::plugins::{ListedPlugin, PluginName, Plugins, Proposal};
 pub use self::ports::{
     ConfiguredServers, Credentials, DiskContextFiles, DiskExtensions, ModelLists, ProjectTrust, SettingsFiles,
 };

@@ -69,6 +69,7 @@ async fn dispatch(cli: Cli) -> Result<Status, Failure> {
         Some(Subcommand::Trust { revoke: false }) => Box::pin(commands::trust::grant(global)),
         Some(Subcommand::Trust { revoke: true }) => Box::pin(commands::trust::revoke(global)),
         Some(Subcommand::Mcp { action }) => Box::pin(commands::mcp::main(global, action)),
+        Some(Subcommand::Plugin { action }) => Box::pin(commands::plugin::main(global, action)),
         Some(Subcommand::Login(args)) => Box::pin(commands::account::login(global, args)),
         Some(Subcommand::Logout(args)) => Box::pin(commands::account::logout(global, args)),
         Some(Subcommand::UpdateProviders(args)) => Box::pin(commands::update_providers::main(global, args)),

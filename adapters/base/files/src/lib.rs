@@ -3,6 +3,7 @@
 //! This crate depends on no other crate of ours.
 
 mod draft;
+mod folder;
 mod git;
 mod lock;
 mod platform;
@@ -11,6 +12,7 @@ mod tail;
 mod write;
 
 pub use self::draft::{Draft, Visibility, draft_in, track_drafts};
+pub use self::folder::replace_folder;
 pub use self::git::{Checkout, GIT_SUBFOLDER, folder_in_git};
 pub use self::lock::{is_named, lock, lock_folder, lock_within, try_lock};
 pub use self::platform::{

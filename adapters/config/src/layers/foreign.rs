@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::found::{Layers, Location};
 use super::json_file::JsonFile;
+use super::plugins::{ChosenPlugin, OwnPlugins, PluginChooser, lost_guard};
 use super::rules;
 use crate::dirs::{Dirs, real_path};
 use crate::json;
@@ -18,6 +19,8 @@ use crate::launch::Launch;
 use crate::merged::{MergedConfig, Source};
 use crate::sources::claude_mcp::{self, UserServers, Variables};
 use crate::sources::claude_settings::{self, ClaudeSettings};
+use crate::sources::plugins::claude_installs::PluginChoices;
+use crate::sources::plugins::sets_guard;
 use crate::sources::{SourceFile, codex};
 use crate::trust::keys;
 use crate::{file, hooks, mask};
@@ -33,14 +36,27 @@ pub(super) struct ForeignReader<'a> {
     /// The servers of `.mcp.json` that the user has refused in Claude Code.
     refused_servers: Vec<String>,
     are_hooks_disabled: bool,
+    own_plugins: &'a OwnPlugins,
+    /// What those of Claude Code's settings that are in force say about its plugins.
+    claude_plugins: PluginChoices,
 }
 
 impl<'a> ForeignReader<'a> {
-    pub(super) fn new(launch: &'a Launch, dirs: &'a Dirs, layers: &'a mut Layers) -> Self {
+    pub(super) fn new(launch: &'a Launch, dirs: &'a Dirs, layers: &'a mut Layers, own_plugins: &'a OwnPlugins) -> Self {
         let configured = json::items_at(&layers.merged.object, &["options", "imports"]);
         let imports = configured.iter().filter_map(|name| Import::parse(name.as_str()?)).collect();
         let merged = MergedConfig::default();
-        Self { launch, dirs, layers, imports, merged, refused_servers: Vec::new(), are_hooks_disabled: false }
+        Self {
+            launch,
+            dirs,
+            layers,
+            imports,
+            merged,
+            refused_servers: Vec::new(),
+            are_hooks_disabled: false,
+            own_plugins,
+            claude_plugins: PluginChoices::default(),
+        }
     }
 
     pub(super) fn read_all(mut self) -> Result<(), Failure> {
@@ -50,7 +66,47 @@ impl<'a> ForeignReader<'a> {
         if self.are_hooks_disabled {
             self.merged.object.shift_remove("hooks");
         }
+        // Plugins are read last, since the settings choose among them, and rank below everything else.
+        self.layers.merged.put_over(std::mem::take(&mut self.merged));
+        self.read_plugins()?;
         self.layers.merged.put_over(self.merged);
+        Ok(())
+    }
+
+    fn read_plugins(&mut self) -> Result<(), Failure> {
+        if self.own_plugins.enabled.is_empty() && self.claude_plugins.enabled.is_empty() {
+            return Ok(());
+        }
+        let env = self.variables_for_servers();
+        let mut chooser = PluginChooser::new(self.dirs, &env, self.layers);
+        chooser.add_own(self.own_plugins)?;
+        chooser.add_imported(&self.claude_plugins, self.own_plugins, self.are_hooks_disabled)?;
+        for chosen in chooser.finish() {
+            self.add_plugin(chosen)?;
+        }
+        Ok(())
+    }
+
+    /// Adds a package, which has passed the check for trust as a whole.
+    fn add_plugin(&mut self, ChosenPlugin { id, plugin }: ChosenPlugin) -> Result<(), Failure> {
+        if let Err(error) = crush_files::create_private_dir(&plugin.data_dir) {
+            self.layers
+                .warnings
+                .push(format!("cannot make {} for the plugin {id}: {error}", plugin.data_dir.display()));
+        }
+        self.layers.files.found.insert(plugin.root);
+        self.layers.plugins.program_folders.extend(plugin.bin);
+        for mut file in plugin.files {
+            self.layers.watched.add(&file.path);
+            self.layers.unused.append(&mut file.unused);
+            self.layers.warnings.append(&mut file.warnings);
+            let is_guard = sets_guard(&file);
+            match self.apply(file) {
+                Ok(()) => {}
+                Err(failure) if is_guard => return Err(lost_guard(&id, &failure)),
+                Err(failure) => self.layers.warnings.push(format!("{}; the file is left out", failure.message)),
+            }
+        }
         Ok(())
     }
 
@@ -74,16 +130,27 @@ impl<'a> ForeignReader<'a> {
     fn read_claude_settings(&mut self) -> Result<(), Failure> {
         for location in claude_settings::locations(self.launch, self.dirs) {
             let Some(text) = self.layers.read_once(&location.path)? else { continue };
-            let ClaudeSettings { mut file, disables_hooks, refused_servers } = claude_settings::read(&location, &text)?;
+            let ClaudeSettings { mut file, disables_hooks, refused_servers, plugins } =
+                claude_settings::read(&location, &text)?;
             self.refused_servers.extend(refused_servers);
-            if location.project_dir.is_none() && !self.imports.contains(&Import::ClaudeCode) {
+            let is_imported = self.imports.contains(&Import::ClaudeCode);
+            if location.project_dir.is_none() && !is_imported {
                 self.add_restrictions(&mut file);
-                if !file.layer.is_empty() {
+                if !file.layer.is_empty() || !plugins.enabled.is_empty() {
                     self.note_not_imported(&file.path, Import::ClaudeCode);
                 }
                 continue;
             }
+            if !is_imported {
+                self.note_plugins_not_imported(&plugins, &mut file);
+            } else if !plugins.enabled.is_empty() {
+                // Turning a plugin off needs trust too, since that may remove one of the user's guards.
+                file.other_risks.push("enabledPlugins");
+            }
             let is_in_force = self.add(file)?;
+            if is_in_force && is_imported {
+                self.claude_plugins.extend(plugins);
+            }
             if is_in_force && let Some(disables_hooks) = disables_hooks {
                 self.are_hooks_disabled = disables_hooks;
             }
@@ -156,6 +223,15 @@ impl<'a> ForeignReader<'a> {
         }
     }
 
+    fn note_plugins_not_imported(&self, plugins: &PluginChoices, file: &mut SourceFile) {
+        for (id, is_enabled) in &plugins.enabled {
+            if *is_enabled && !self.own_plugins.has(id) {
+                let advice = format!("{}; or add `option import claude-code`", plugins.install_advice(id));
+                file.note_unused(&format!("the plugin {id}"), &advice);
+            }
+        }
+    }
+
     /// Adds a file's restrictions, and the rest of it if that is trusted. Returns whether the rest is in force.
     fn add(&mut self, mut file: SourceFile) -> Result<bool, Failure> {
         self.add_restrictions(&mut file);
@@ -167,7 +243,12 @@ impl<'a> ForeignReader<'a> {
         if !self.admit(&file) {
             return Ok(false);
         }
+        self.apply(file)?;
+        Ok(true)
+    }
 
+    /// Makes a file take effect.
+    fn apply(&mut self, file: SourceFile) -> Result<(), Failure> {
         let SourceFile { path, text, project_dir, layer, places, .. } = file;
         let location = Location { path: &path, project_dir: project_dir.as_deref() };
         let mut layer = JsonFile { path: &path, text: &text }.checked(layer, &mut self.layers.warnings)?;
@@ -179,7 +260,7 @@ impl<'a> ForeignReader<'a> {
         self.layers.places.extend(places);
         self.merged.add_replacing_servers(Source { origin: path.display().to_string(), layer });
         self.note_applied(&path);
-        Ok(true)
+        Ok(())
     }
 
     fn admit(&mut self, file: &SourceFile) -> bool {

@@ -8,6 +8,7 @@ use crush_domain::permission::Rules;
 use crush_domain::worktree::in_main_checkout;
 use serde_json::Value;
 
+use super::plugins::LoadedPlugins;
 use super::rules;
 use crate::dirs::{Dirs, real_path};
 use crate::hooks::HookFolders;
@@ -33,6 +34,7 @@ pub(crate) struct Layers {
     pub watched: WatchedFiles,
     /// The skills, commands and sub-agents that plugins bring.
     pub places: Vec<ExtensionPlace>,
+    pub plugins: LoadedPlugins,
     /// The files and keys that were found and are not used, each with the reason.
     pub unused: Vec<String>,
     pub warnings: Vec<String>,
@@ -41,7 +43,7 @@ pub(crate) struct Layers {
 /// The paths of the files that were read.
 #[derive(Default)]
 pub(crate) struct ConfigFiles {
-    /// The real path of every config file, trusted or not.
+    /// The real path of every config file, trusted or not, and of the folder of every plugin in use.
     pub found: HashSet<PathBuf>,
     /// The config files that took effect.
     pub applied: Vec<PathBuf>,

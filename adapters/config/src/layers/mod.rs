@@ -1,11 +1,13 @@
 //! Reads the config files and merges them. What one file sets is called a layer.
 //!
-//! From the lowest priority to the highest, the layers are: other agents' files, the machine's file, the user's files, the state file, the
-//! project's files from its root down to the workspace, and the file in the project's data directory.
+//! From the lowest priority to the highest, the layers are: plugins that are packages, other agents' files, the
+//! machine's file, plugins that are scripts, the user's files, the state file, the project's files
+//! from its root down to the workspace, and the file in the project's data directory.
 
 mod foreign;
 mod found;
 mod json_file;
+mod plugins;
 mod reader;
 pub(crate) mod rules;
 

@@ -1,5 +1,6 @@
 //! Reads each of Crush's own config files in turn, and decides how much of it takes effect.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
@@ -13,6 +14,7 @@ use serde_json::Value;
 use super::foreign::ForeignReader;
 use super::found::{ConfigFiles, Layers, Location};
 use super::json_file::JsonFile;
+use super::plugins::{LoadedPlugins, OwnPlugins, lost_guard};
 use super::rules;
 use crate::crushrc::{self, ScriptResult, SourcingPolicy};
 use crate::dirs::{Dirs, real_path};
@@ -20,6 +22,7 @@ use crate::hooks;
 use crate::json;
 use crate::launch::Launch;
 use crate::merged::{MergedConfig, Source};
+use crate::sources::plugins::installed::{Content, InstalledPlugin};
 use crate::state::StateFile;
 use crate::trust::{ProjectRecord, TrustFilter, record, scripts};
 use crate::watched::WatchedFiles;
@@ -56,6 +59,7 @@ impl<'a> LayerReader<'a> {
             trust: TrustFilter::new(ProjectRecord::read(dirs)?, launch),
             watched,
             places: Vec::new(),
+            plugins: LoadedPlugins::default(),
             unused: Vec::new(),
             warnings: Vec::new(),
         };
@@ -65,7 +69,14 @@ impl<'a> LayerReader<'a> {
     pub(crate) async fn read_all(mut self) -> Result<Layers, Failure> {
         let config_dir = &self.dirs.config;
         let user_files = [config_dir.join("crush.json"), config_dir.join("crushrc"), self.state_file.path().to_owned()];
-        for path in self.launch.system_file.iter().chain(&user_files) {
+        if let Some(path) = &self.launch.system_file {
+            self.read(Location { path, project_dir: None }).await?;
+        }
+        let plugins = OwnPlugins::find(self.dirs, &mut self.layers)?;
+        for plugin in &plugins.enabled {
+            self.run_plugin_scripts(plugin).await?;
+        }
+        for path in &user_files {
             self.read(Location { path, project_dir: None }).await?;
         }
         for dir in self.dirs.project_dirs() {
@@ -76,7 +87,7 @@ impl<'a> LayerReader<'a> {
         self.layers.data_dir = self.data_dir();
         self.read_data_dir_file().await?;
         if !self.launch.skips_project_config {
-            ForeignReader::new(self.launch, self.dirs, &mut self.layers).read_all()?;
+            ForeignReader::new(self.launch, self.dirs, &mut self.layers, &plugins).read_all()?;
         }
         for sourced in &self.layers.files.sourced {
             self.layers.watched.add(sourced);
@@ -122,7 +133,33 @@ impl<'a> LayerReader<'a> {
         self.read(Location { path: &in_main, ..location }).await
     }
 
+    /// Runs a plugin's scripts, if it has any. One that fails costs only itself, unless it may set a guard.
+    async fn run_plugin_scripts(&mut self, plugin: &InstalledPlugin) -> Result<(), Failure> {
+        let Content::Scripts(scripts) = &plugin.content else { return Ok(()) };
+        for path in scripts {
+            let location = Location { path, project_dir: plugin.project_dir.as_deref() };
+            let Err(failure) = self.read_as(location, Some(path)).await else { continue };
+            if location.is_in_project() && self.launch.skips_project_config {
+                return Err(failure);
+            }
+            let text = file::read_lossy(path, file::MAX_BYTES);
+            if crushrc::needs_running_for_guards(&text) {
+                return Err(lost_guard(&plugin.name, &failure));
+            }
+            self.add_restrictions_only(location, &text)?;
+            self.layers
+                .warnings
+                .push(format!("a script of the plugin {} is left out: {}", plugin.name, failure.message));
+        }
+        Ok(())
+    }
+
     async fn read(&mut self, location: Location<'_>) -> Result<(), Failure> {
+        self.read_as(location, None).await
+    }
+
+    /// Reads a config file. `plugin_script` is its path, if it is the script of a plugin.
+    async fn read_as(&mut self, location: Location<'_>, plugin_script: Option<&Path>) -> Result<(), Failure> {
         let path = location.path;
         // Other terminals save their choice of model in the state file, which must not change this one's model.
         let text =
@@ -132,7 +169,8 @@ impl<'a> LayerReader<'a> {
             return check_can_be_skipped(path, &text);
         }
         // The user's own files often hold keys, and no work on a project needs to read them.
-        if !location.is_in_project() || mask::has_api_key(&text) {
+        let is_users_own = !location.is_in_project() && plugin_script.is_none();
+        if is_users_own || mask::has_api_key(&text) {
             self.layers.files.with_secrets.push(real_path(path));
         }
         let outcome = if location.is_in_project() && !self.dirs.has_same_owner(path) {
@@ -143,7 +181,7 @@ impl<'a> LayerReader<'a> {
         } else if crushrc::is_blank(&text) {
             Outcome::Applied
         } else {
-            self.run_crushrc(location, &text).await?
+            self.run_crushrc(location, &text, plugin_script).await?
         };
         match outcome {
             Outcome::Applied => self.layers.files.applied.push(path.to_owned()),
@@ -206,7 +244,12 @@ impl<'a> LayerReader<'a> {
         Ok(Outcome::Applied)
     }
 
-    async fn run_crushrc(&mut self, location: Location<'_>, text: &str) -> Result<Outcome, Failure> {
+    async fn run_crushrc(
+        &mut self,
+        location: Location<'_>,
+        text: &str,
+        plugin_script: Option<&Path>,
+    ) -> Result<Outcome, Failure> {
         let path = location.path;
         let mut policy = None;
         if location.is_in_project() {
@@ -216,7 +259,11 @@ impl<'a> LayerReader<'a> {
             }
             policy = Some(SourcingPolicy::new(&self.layers.trust, self.dirs));
         }
-        let mut result = crushrc::run(path, text, &self.layers.merged.object, policy, self.launch).await?;
+        let mut launch = Cow::Borrowed(self.launch);
+        for (name, value) in plugin_script.into_iter().flat_map(plugin_variables) {
+            launch.to_mut().env.set(name, value);
+        }
+        let mut result = crushrc::run(path, text, &self.layers.merged.object, policy, &launch).await?;
         let layer = result.layer();
 
         if let Some(dir) = location.project_dir {
@@ -231,7 +278,10 @@ impl<'a> LayerReader<'a> {
             }
         }
 
-        self.check_providers_exist(&result)?;
+        // A plugin runs before the user's files, which may define the provider.
+        if plugin_script.is_none() {
+            self.check_providers_exist(&result)?;
+        }
         self.layers.add_rules(location, &layer, self.dirs)?;
         self.layers.note_secrets(path, text, &layer);
         for sourced in &result.sourced {
@@ -270,6 +320,11 @@ impl<'a> LayerReader<'a> {
         };
         Err(Failure::new(format!("{}: model: there is no provider {:?}", model.origin, model.provider)).hint(advice))
     }
+}
+
+/// The variables that tell a plugin's script where it is.
+fn plugin_variables(script: &Path) -> [(&'static str, &Path); 2] {
+    [("CRUSH_PLUGIN_FILE", script), ("CRUSH_PLUGIN_DIR", script.parent().unwrap_or(script))]
 }
 
 /// Fails if a file may move the sessions or set how long checkpoints last. Without that file, a command would work on

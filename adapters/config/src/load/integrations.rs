@@ -1,7 +1,9 @@
 //! Builds the settings of the programs that Crush works with: hooks, MCP servers and language servers.
 
 use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
 
+use crush_domain::environment::Environment;
 use crush_domain::extension::hook::{Hook, HookEvent};
 use crush_domain::secret::Secret;
 use crush_domain::tool::integration::{Integrations, McpServer, Program, Remote, Transport};
@@ -49,6 +51,22 @@ pub(super) fn servers(
         lsp: lsp.into_iter().map(|(name, config)| (name, config.into_server())).collect(),
         auto_lsp: options.auto_lsp != Some(false),
         debug_lsp: options.debug_lsp,
+    }
+}
+
+/// Adds the plugins' folders of programs to the end of `PATH`, where they shadow nothing.
+pub(super) fn add_to_path(env: &mut Environment, folders: &[PathBuf], warnings: &mut Vec<String>) {
+    for folder in folders {
+        match (env.path("PATH"), std::env::join_paths([folder])) {
+            (Some(path), Ok(addition)) => {
+                let mut path = path.into_os_string();
+                path.push(if cfg!(windows) { ";" } else { ":" });
+                path.push(addition);
+                env.set("PATH", path);
+            }
+            (None, _) => warnings.push(format!("{} is left out, since PATH is not set", folder.display())),
+            (_, Err(error)) => warnings.push(format!("{} cannot be added to PATH: {error}", folder.display())),
+        }
     }
 }
 

@@ -29,6 +29,8 @@ pub(crate) struct LoadedConfig {
     pub tightened_at: Option<WatchedFiles>,
     /// The skills, commands and sub-agents that plugins bring.
     pub places: Vec<ExtensionPlace>,
+    /// The plugins that come from Claude Code, each with its id and its folder.
+    pub imported_plugins: Vec<(String, PathBuf)>,
     /// The files and keys that were found and are not used, each with the reason.
     pub unused: Vec<String>,
     pub warnings: Vec<String>,

@@ -43,6 +43,7 @@ pub(crate) async fn load(launch: &Launch, dirs: &Dirs, catalog: &dyn Catalog) ->
         validate::typed(&merged.object)?;
 
     settings.env = loader.command_env(env).await;
+    integrations::add_to_path(&mut settings.env, &layers.plugins.program_folders, &mut loader.warnings);
     settings.storage = loader.storage(&options.storage).await?;
     settings.preferences = loader.preferences(&options);
     settings.search = options::search_limits(&tools, &options, dirs);
@@ -55,7 +56,7 @@ pub(crate) async fn load(launch: &Launch, dirs: &Dirs, catalog: &dyn Catalog) ->
 
     settings.rules = loader.rules(layers.rules, &mut merged)?;
     settings.paths = loader.protected_paths(layers.files, &settings.data_dir);
-    settings.is_project_trusted = loader.trust.is_anything_trusted();
+    settings.is_project_trusted = loader.trust.is_project_trusted();
     settings.hooks = integrations::hooks(hooks, &layers.project_hooks);
     settings.integrations = integrations::servers(mcp, lsp, &options, launch, &mut loader.warnings);
     settings.sandbox = loader.sandbox(&options, &settings, &merged, catalog).map(Arc::new);
@@ -79,6 +80,7 @@ pub(crate) async fn load(launch: &Launch, dirs: &Dirs, catalog: &dyn Catalog) ->
         watched: layers.watched,
         tightened_at: None,
         places: layers.places,
+        imported_plugins: layers.plugins.imported,
         unused: loader.unused,
         warnings: loader.warnings,
     })

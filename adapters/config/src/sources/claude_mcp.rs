@@ -114,6 +114,16 @@ pub(crate) fn add_server(name: &str, entry: &Value, variables: &Variables<'_>, f
     }
 }
 
+/// Translates the command, the arguments or the variables of the server `name`. It is `None` if they are not text.
+pub(super) fn program_templates(
+    name: &str,
+    value: &Value,
+    variables: &Variables<'_>,
+    file: &mut SourceFile,
+) -> Option<Value> {
+    Translator { name, variables, file }.templates(value, Destination::Program)
+}
+
 struct Translator<'a> {
     name: &'a str,
     variables: &'a Variables<'a>,
@@ -134,7 +144,9 @@ impl Translator<'_> {
             let wrong_kind = || format!("its {written_key} has a value of the wrong kind");
             let translated = match key.as_str() {
                 "type" => transport(str_of(value))?.into(),
-                "command" | "args" | "env" | "cwd" => self.templates(value, Destination::Program).ok_or_else(wrong_kind)?,
+                "command" | "args" | "env" | "cwd" => {
+                    self.templates(value, Destination::Program).ok_or_else(wrong_kind)?
+                }
                 "url" | "headers" => self.templates(value, Destination::Network).ok_or_else(wrong_kind)?,
                 "disabled" => value.clone(),
                 "timeout" => {

@@ -9,6 +9,7 @@ use crush_domain::permission::{Rule, claude_allow};
 use crush_domain::worktree::in_main_checkout;
 use serde_json::Value;
 
+use super::plugins::claude_installs::PluginChoices;
 use super::{RuleList, SourceFile, entries, is_claude_account_variable, scalar_text};
 use crate::dirs::Dirs;
 use crate::json::{self, Object};
@@ -43,6 +44,7 @@ pub(crate) struct ClaudeSettings {
     pub disables_hooks: Option<bool>,
     /// The servers of `.mcp.json` that the user has refused.
     pub refused_servers: Vec<String>,
+    pub plugins: PluginChoices,
 }
 
 /// The folder of the user's own files for Claude Code.
@@ -115,6 +117,12 @@ pub(crate) fn read(location: &SettingsLocation, text: &str) -> Result<ClaudeSett
             ("disabledmcpjsonservers", Value::Array(names)) => {
                 settings.refused_servers.extend(names.iter().map(|name| str_of(name).to_owned()));
             }
+            ("enabledplugins", Value::Object(plugins)) => settings.plugins.read_enabled(plugins, file),
+            ("extraknownmarketplaces", Value::Object(known)) => settings.plugins.marketplaces.clone_from(known),
+            // A project must not choose the values that go into the commands and addresses of the user's plugins.
+            ("pluginconfigs", Value::Object(configs)) if location.project_dir.is_none() => {
+                settings.plugins.configs.clone_from(configs);
+            }
             ("includecoauthoredby", Value::Bool(false)) => turn_attribution_off(file),
             ("attribution", _) if value["commit"] == "" => turn_attribution_off(file),
             ("sandbox", _) if value["enabled"] == true => {
@@ -125,7 +133,7 @@ pub(crate) fn read(location: &SettingsLocation, text: &str) -> Result<ClaudeSett
                 file.note_unused(written_key, "`crush trust` decides about the servers of .mcp.json");
             }
             ("model", _) => file.note_unused(written_key, "choose Crush's model with `model large`"),
-            ("env" | "claudemdexcludes" | "disableallhooks" | "disabledmcpjsonservers", _) => {
+            ("env" | "claudemdexcludes" | "disableallhooks" | "disabledmcpjsonservers" | "enabledplugins", _) => {
                 file.warn(&format!("{written_key} has a value of the wrong kind, and is left out"));
             }
             _ => file.note_unused(written_key, NO_COUNTERPART),

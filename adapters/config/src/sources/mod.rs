@@ -7,6 +7,7 @@
 pub(crate) mod claude_mcp;
 pub(crate) mod claude_settings;
 pub(crate) mod codex;
+pub(crate) mod plugins;
 
 use std::path::{Path, PathBuf};
 

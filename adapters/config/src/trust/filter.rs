@@ -12,6 +12,7 @@ use crate::dirs::Dirs;
 use crate::json::Object;
 use crate::launch::{Launch, switch};
 use crate::sources::SourceFile;
+use crate::sources::plugins::installed::IN_PROJECT;
 use crate::{file, mask};
 
 /// How much of a script is shown when the user is asked to trust it.
@@ -139,7 +140,7 @@ impl TrustFilter {
         self.admit_scripts_as(FileKind::Config, scripts, named_by)
     }
 
-    fn admit_scripts_as(&mut self, kind: FileKind, scripts: Vec<PathBuf>, named_by: &Path) -> bool {
+    pub(super) fn admit_scripts_as(&mut self, kind: FileKind, scripts: Vec<PathBuf>, named_by: &Path) -> bool {
         let mut are_all_trusted = true;
         for script in scripts {
             let reason = format!("is run by {}", named_by.display());
@@ -177,6 +178,17 @@ impl TrustFilter {
     /// Whether the user trusts any file of the project.
     pub(crate) fn is_anything_trusted(&self) -> bool {
         self.trusts_all || !self.record.files.is_empty()
+    }
+
+    /// Whether the user trusts the project beyond its plugins. Installing a plugin says nothing of the rest.
+    pub(crate) fn is_project_trusted(&self) -> bool {
+        let is_in_plugin = |path: &String| Path::new(path).ancestors().any(|folder| folder.ends_with(IN_PROJECT));
+        self.trusts_all || !self.record.files.keys().all(is_in_plugin)
+    }
+
+    /// Whether the user has trusted `path`, with its present content or with another.
+    pub(crate) fn has_recorded(&self, path: &Path) -> bool {
+        self.trusts_all || self.record.files.contains_key(&record::key(path))
     }
 
     /// Every file that has been found to need trust, whether or not it has it.

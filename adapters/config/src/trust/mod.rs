@@ -7,6 +7,7 @@
 mod filter;
 pub(crate) mod fingerprint;
 pub(crate) mod keys;
+pub(crate) mod plugins;
 pub(crate) mod record;
 pub(crate) mod scripts;
 

@@ -6,6 +6,7 @@ use super::commands::{
     AccountArgs, DoctorArgs, LogsArgs, McpAction, ProjectsArgs, RecallArgs, ServeArgs, StatsArgs, UpdateArgs,
 };
 use super::common::{GlobalArgs, JsonFlag, PermissionArgs, StartArgs};
+use super::plugin::PluginAction;
 use super::run::RunArgs;
 use super::session::SessionAction;
 
@@ -60,6 +61,12 @@ pub(crate) enum Subcommand {
     Mcp {
         #[command(subcommand)]
         action: McpAction,
+    },
+    /// Install, list, update and remove plugins
+    #[command(visible_alias = "plugins")]
+    Plugin {
+        #[command(subcommand)]
+        action: PluginAction,
     },
     /// Replace the catalog of providers and models
     UpdateProviders(UpdateArgs),

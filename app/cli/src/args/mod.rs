@@ -4,6 +4,7 @@ mod cli;
 mod commands;
 mod common;
 mod parse;
+mod plugin;
 mod run;
 mod session;
 
@@ -13,6 +14,7 @@ pub(crate) use self::commands::{
 };
 pub(crate) use self::common::{GlobalArgs, JsonFlag, PermissionArgs, StartArgs};
 pub(crate) use self::parse::parse_or_exit;
+pub(crate) use self::plugin::{MarketplaceAction, NamedPlugin, PluginAction, PluginUpdateArgs};
 pub(crate) use self::run::RunArgs;
 pub(crate) use self::session::{
     CompactArgs, CopyArgs, ExportArgs, ExportFormat, ForkArgs, OptionalSession, RequiredSession, SessionAction,

@@ -53,7 +53,7 @@ fn check_platform(platform: Option<&str>) -> Result<(), Failure> {
 }
 
 /// Asks a question on stdout, and returns whether the answer on stdin is yes.
-async fn confirm(question: &str) -> Result<bool, Failure> {
+pub(super) async fn confirm(question: &str) -> Result<bool, Failure> {
     output::print(question)?;
     let Ok(Some(Ok(answer))) = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await else {
         return Ok(false);

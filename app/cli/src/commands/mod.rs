@@ -14,6 +14,7 @@ pub(crate) mod logs;
 pub(crate) mod man;
 pub(crate) mod mcp;
 pub(crate) mod models;
+pub(crate) mod plugin;
 pub(crate) mod projects;
 pub(crate) mod recall;
 pub(crate) mod run;

@@ -4,10 +4,11 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crush_config::{Config, Dirs, Launch};
+use crush_config::{Config, Dirs, Launch, Plugins};
 use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
 use crush_domain::settings::Settings;
+use crush_git::GitDownloader;
 use crush_llm::StoredCatalog;
 use crush_ports::desktop::Desktop;
 use crush_process::Shell;
@@ -95,6 +96,13 @@ pub(crate) fn require_trust(config: &Config) -> Result<(), Failure> {
         Some(request) => Err(Failure::from(&request)),
         None => Ok(()),
     }
+}
+
+/// Opens the plugins of the user and of the project, without loading the config.
+pub(crate) fn plugins(global: &GlobalArgs) -> Result<Plugins, Failure> {
+    let launch = launch(global)?;
+    let downloader = GitDownloader::new(launch.env.clone());
+    Plugins::new(launch, Arc::new(downloader))
 }
 
 /// Builds the clipboard, browser, editor and the like for a project on this machine.
