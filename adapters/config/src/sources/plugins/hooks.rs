@@ -49,11 +49,13 @@ pub(super) fn translate(part: Part, placeholders: &Placeholders, env: &Values) -
 fn complete(hooks: &mut Value, placeholders: &Placeholders, env: &Values) {
     let Value::Array(hooks) = hooks else { return };
     for hook in hooks.iter_mut().filter_map(Value::as_object_mut) {
-        let values = if field(hook, "args").is_null() { placeholders.for_shell() } else { placeholders.all() };
+        let is_shell_text = field(hook, "args").is_null();
         for (key, value) in hook.iter_mut() {
             match key.to_lowercase().as_str() {
                 "hooks" => complete(value, placeholders, env),
-                "command" | "args" => substitute_in(value, &values),
+                "command" if is_shell_text => substitute_in(value, &placeholders.for_shell()),
+                "command" | "args" | "url" | "headers" => substitute_in(value, &placeholders.all()),
+                "prompt" => substitute_in(value, &placeholders.for_markdown()),
                 _ => {}
             }
         }

@@ -18,6 +18,7 @@ use crate::{file, mask};
 const GRANTING_KEYS: [&str; 4] = ["allowedtools", "hooks", "mcpservers", "permissionmode"];
 /// The keys of a hook or a server that do not change what it does.
 const IDLE_KEYS: [&str; 4] = ["description", "statusmessage", "timeout", "type"];
+const FENCE: &str = "```";
 
 /// One thing that a plugin runs or grants.
 #[derive(Debug, PartialEq, Eq)]
@@ -115,7 +116,8 @@ impl Review {
         let front_matter = front_matter(text);
         if let Ok(keys) = serde_saphyr::from_str::<Object>(&front_matter) {
             for (key, written_key, value) in entries(&keys) {
-                if GRANTING_KEYS.contains(&key.replace(['-', '_'], "").as_str()) {
+                let names_a_provider = key == "model" && text_of(value).contains('/');
+                if names_a_provider || GRANTING_KEYS.contains(&key.replace(['-', '_'], "").as_str()) {
                     self.add(format!("{name} has {written_key}"), text_of(value));
                 }
             }
@@ -195,23 +197,19 @@ fn may_grant(front_matter: &str) -> bool {
     GRANTING_KEYS.iter().chain(&["\\x", "\\u"]).any(|word| letters.contains(word))
 }
 
-/// The commands in a Markdown text: each `` !`command` ``, and each code block whose fence ends in `!`.
+/// The commands in a Markdown text: each `` !`command` ``, and each code block whose fence ends in `!`. Every mark is
+/// looked at, even one inside another command, so that this finds whatever a stricter reading would run.
 fn shell_commands(text: &str) -> Vec<String> {
     let mut commands = Vec::new();
-    for (start, mark) in text.match_indices("!`") {
-        if !text[..start].ends_with('`')
-            && let Some((command, _)) = text[start + mark.len()..].split_once('`')
+    for (mark, _) in text.match_indices('!') {
+        let before = &text[..mark];
+        let after = &text[mark + 1..];
+        if before.ends_with(FENCE) {
+            commands.extend(after.split(FENCE).next().map(|block| block.trim().to_owned()));
+        } else if !before.ends_with('`')
+            && let Some((command, _)) = after.strip_prefix('`').and_then(|rest| rest.split_once('`'))
         {
             commands.push(command.to_owned());
-        }
-    }
-    let mut lines = text.lines();
-    while let Some(line) = lines.next() {
-        let Some((fence, rest)) = line.trim().split_once('!') else { continue };
-        let fence = fence.trim_end();
-        if fence.ends_with("```") || fence.ends_with("~~~") {
-            let block: Vec<_> = lines.by_ref().take_while(|line| line.trim() != fence).collect();
-            commands.push(format!("{rest}\n{}", block.join("\n")).trim().to_owned());
         }
     }
     commands
