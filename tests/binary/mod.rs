@@ -41,6 +41,7 @@ mod outcomes;
 mod pdfs;
 mod permissions;
 mod plan_mode;
+mod plugins;
 pub(crate) mod prompt_caching;
 mod proxies;
 pub(crate) mod recall;
