@@ -42,6 +42,7 @@ pub(super) fn translate(part: Part, placeholders: &Placeholders, env: &Values) -
         complete(hooks, placeholders, env);
     }
     file.set(&["hooks"], entries);
+    file.unused.extend(crate::hooks::remove_foreign_events(&mut file.layer, &file.path));
     file
 }
 
