@@ -63,6 +63,8 @@ pub enum Transport {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct McpServer {
     pub transport: Transport,
+    /// The folder in which a stdio server runs, if that is not the workspace.
+    pub cwd: Option<String>,
     pub disabled: bool,
     /// Whether the server is asked to announce the changes of its lists.
     pub follows_changes: bool,

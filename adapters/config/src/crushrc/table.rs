@@ -148,6 +148,7 @@ pub(super) const MCP: &[Flag] = &[
     flag("--channel", "channel_enabled", Switch),
     flag("--channel-reply", "channel_reply", Json),
     flag("--command", "command", Template),
+    flag("--cwd", "cwd", Template),
     flag("--disabled", "disabled", Boolean),
     flag("--disabled-tools", "disabled_tools", Item),
     flag("--enabled-tools", "enabled_tools", Item),
