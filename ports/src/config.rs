@@ -113,11 +113,15 @@ pub trait TrustStore: Send + Sync {
 
 /// The instructions that users and projects write for agents, such as `AGENTS.md`.
 pub trait ContextFiles: Send + Sync {
-    /// The user's and the project's instructions for every session.
-    fn context_files(&self) -> Vec<ContextFile>;
+    /// The user's and the project's instructions for every session. Here and below, a file that they import is left
+    /// out if `settings` guard it.
+    fn context_files(&self, settings: &Settings) -> Vec<ContextFile>;
 
     /// The instructions in one subfolder of the workspace.
-    fn folder_context_files(&self, folder: &Path) -> Vec<ContextFile>;
+    fn folder_context_files(&self, folder: &Path, settings: &Settings) -> Vec<ContextFile>;
+
+    /// The rules for work on one file, out of the conditional rules that the calls above have come upon.
+    fn rules_for(&self, file: &Path, settings: &Settings) -> Vec<ContextFile>;
 }
 
 /// Keeps what the settings say about models up to date.

@@ -4,17 +4,21 @@ use std::path::Path;
 
 use async_trait::async_trait;
 use crush_domain::context::init::Project;
-use crush_domain::extension::command::Listed;
+use crush_domain::extension::claude_command::ClaudeCommand;
+use crush_domain::extension::invocable::Invocable;
 use crush_domain::failure::Failure;
 
 /// Reads the files that are needed only when a user asks for them. The list of skills is part of the settings.
 #[async_trait]
 pub trait Extensions: Send + Sync {
-    /// The custom commands that are on disk now, ordered by id.
-    fn commands(&self) -> Vec<Listed>;
+    /// The custom commands that are on disk now.
+    fn commands(&self) -> Vec<Invocable>;
 
-    /// A command's prompt without its front matter, or `None` if there is no such command.
-    fn command_template(&self, id: &str) -> Result<Option<String>, Failure>;
+    /// The prompt of a command that follows Crush's conventions, without its front matter.
+    fn command_template(&self, file: &Path) -> Result<String, Failure>;
+
+    /// Reads a command or a skill that follows Claude Code's conventions, and checks whether that text is trusted.
+    fn claude_command(&self, invocable: &Invocable) -> Result<ClaudeCommand, Failure>;
 
     /// The whole text of a skill's `SKILL.md`.
     fn skill_text(&self, file: &Path) -> Result<String, Failure>;

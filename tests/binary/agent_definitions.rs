@@ -75,10 +75,10 @@ fn a_bad_file_is_named_and_the_rest_work() {
 #[test]
 fn an_agent_with_a_guard_that_cannot_be_honoured_is_skipped() {
     let machine = new_machine(vec![Reply::text("Hi.")]);
-    for (name, guard) in [("hooked", "hooks:\n  PreToolUse: []"), ("planner", "permissionMode: plan")] {
+    for (name, guard) in [("hooked", "hooks:\n  PreToolUse: []"), ("loner", "isolation: worktree")] {
         let text = format!("---\nname: {name}\ndescription: Guarded helper.\n{guard}\n---\nWork.");
         machine.write(&format!(".claude/agents/{name}.md"), text);
     }
-    machine.crush(&["run", "hi"]).exits(0).says("hooked.md is skipped").says("planner.md is skipped");
+    machine.crush(&["run", "hi"]).exits(0).says("hooked.md is skipped").says("loner.md is skipped");
     assert!(!machine.model.requests()[0].raw_body.contains("Guarded helper"));
 }

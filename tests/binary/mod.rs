@@ -7,6 +7,8 @@ mod bulk_commands;
 mod call_repair;
 mod catalog;
 mod chosen_provider;
+mod claude_commands;
+mod claude_instructions;
 pub(crate) mod clouds;
 mod commands;
 mod compaction;

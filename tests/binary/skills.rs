@@ -78,8 +78,8 @@ fn an_invalid_skill_is_reported_and_a_symlink_loop_ends() {
         argument-hint: [file] [page]\n---\nBody";
     machine.write(".claude/skills/pdf/SKILL.md", published.replace('\n', "\r\n"));
     write_skill(&machine, ".claude/skills/roomy", &format!("notes: {}\ndescription: Far down", "x".repeat(5000)), "");
-    write_skill(&machine, ".claude/skills/mute", "license: MIT", "");
-    machine.write(".claude/skills/bare/SKILL.md", "# Just prose");
+    write_skill(&machine, ".agents/skills/mute", "license: MIT", "");
+    machine.write(".agents/skills/bare/SKILL.md", "# Just prose");
     let skills = machine.project.join(".claude/skills");
     for (target, link) in [("..", "pdf/up"), ("self", "self"), ("../roomy", "pdf/a"), ("../pdf", "roomy/b")] {
         symlink(target, skills.join(link)).unwrap();

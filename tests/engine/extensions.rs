@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use crush_domain::context::init::Project;
-use crush_domain::extension::command::Listed;
+use crush_domain::extension::claude_command::ClaudeCommand;
+use crush_domain::extension::invocable::Invocable;
 use crush_ports::extensions::Extensions;
 
 use super::*;
@@ -12,8 +13,9 @@ mockall::mock! {
     Extensions {}
     #[async_trait]
     impl Extensions for Extensions {
-        fn commands(&self) -> Vec<Listed>;
-        fn command_template(&self, id: &str) -> Result<Option<String>, Failure>;
+        fn commands(&self) -> Vec<Invocable>;
+        fn command_template(&self, file: &Path) -> Result<String, Failure>;
+        fn claude_command(&self, invocable: &Invocable) -> Result<ClaudeCommand, Failure>;
         fn skill_text(&self, file: &Path) -> Result<String, Failure>;
         async fn survey(&self) -> Project;
         fn mark_asked(&self) -> Result<(), Failure>;

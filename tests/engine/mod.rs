@@ -82,8 +82,9 @@ mockall::mock! {
         async fn renew_trust(&self, path: PathBuf) -> Result<(), Failure>;
     }
     impl ContextFiles for Config {
-        fn context_files(&self) -> Vec<ContextFile>;
-        fn folder_context_files(&self, folder: &Path) -> Vec<ContextFile>;
+        fn context_files(&self, settings: &Settings) -> Vec<ContextFile>;
+        fn folder_context_files(&self, folder: &Path, settings: &Settings) -> Vec<ContextFile>;
+        fn rules_for(&self, file: &Path, settings: &Settings) -> Vec<ContextFile>;
     }
     #[async_trait]
     impl ModelCatalog for Config {
@@ -273,8 +274,9 @@ impl Setup {
         config.expect_discover_models().return_const(false);
         config.expect_update_catalog().return_const(false);
         config.expect_untrusted().returning(|| None);
-        config.expect_context_files().returning(Vec::new);
-        config.expect_folder_context_files().returning(|_| Vec::new());
+        config.expect_context_files().returning(|_| Vec::new());
+        config.expect_folder_context_files().returning(|_, _| Vec::new());
+        config.expect_rules_for().returning(|_, _| Vec::new());
         config.expect_endpoint().returning(|provider, refresh| {
             let api_key = Some(Secret::new(if refresh { "fresh" } else { "stale" }));
             Ok(Arc::new(Endpoint { api_key, ..Endpoint::new(provider, ProviderType::OpenaiCompat, "") }))

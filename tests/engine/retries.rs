@@ -52,7 +52,7 @@ async fn a_rejected_key_is_fetched_again_once() {
 async fn a_rejected_image_is_replaced_with_a_note() {
     let mut rig = Setup::new().open(vec![fails(ErrorKind::ImageRejected), says("no image"), says("fine")]);
     let content = AttachmentContent::Media(Media { mime_type: "image/png".into(), base64: "AAAA".into() });
-    let prompt = Prompt { text: "look".into(), attachments: vec![Attachment { path: "a.png".into(), content }] };
+    let prompt = Prompt::new("look".into(), vec![Attachment { path: "a.png".into(), content }]);
     rig.send(Command::Prompt { session: None, prompt }).await;
     assert_eq!((rig.outcome().await, rig.turn("next").await), (Outcome::Done, Outcome::Done));
     assert_eq!(

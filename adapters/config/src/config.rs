@@ -77,7 +77,7 @@ impl Config {
 
     /// The files and keys that were found and are not used, each with the reason.
     pub fn unused(&self) -> Vec<String> {
-        self.current.unused()
+        [self.current.unused(), self.extensions.unused()].concat()
     }
 
     pub fn settings_store(&self) -> Arc<SettingsFiles> {

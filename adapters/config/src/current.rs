@@ -16,6 +16,7 @@ use crate::launch::Launch;
 use crate::load::{LoadedConfig, load};
 use crate::merged::MergedConfig;
 use crate::providers::{CachedEndpoint, Connections};
+use crate::sources::ExtensionPlace;
 use crate::trust::TrustFilter;
 
 /// Owns the loaded configuration and knows how to load it again.
@@ -103,6 +104,10 @@ impl CurrentConfig {
 
     pub(crate) fn context_paths(&self) -> ContextPaths {
         self.loaded.lock().context_paths.clone()
+    }
+
+    pub(crate) fn places(&self) -> Vec<ExtensionPlace> {
+        self.loaded.lock().places.clone()
     }
 
     /// Expands the variables and commands in the value of a setting. An error names `setting`.

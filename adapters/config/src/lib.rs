@@ -18,6 +18,7 @@ mod editing;
 mod expand;
 mod extensions;
 mod file;
+mod front_matter;
 mod hooks;
 mod json;
 mod known_secrets;
@@ -43,7 +44,7 @@ pub use self::config::Config;
 pub use self::crushrc::{CRUSHRC_ROLE, crushrc_main};
 pub use self::dirs::Dirs;
 #[cfg(any(test, fuzzing))]
-pub use self::extensions::front_matter::fuzz::front_matter as fuzz;
+pub use self::front_matter::fuzz::front_matter as fuzz;
 pub use self::launch::{Launch, switch};
 pub use self::merged::Setting;
 pub use self::ports::{

@@ -300,9 +300,19 @@ async fn context_loads_from_the_user_down_and_links_out_wait_for_trust() {
     machine.write("repo/app/web/AGENTS.md", "web");
 
     let config = machine.load().await;
-    let contents = || config.context_files().context_files().into_iter().map(|file| file.content).collect::<Vec<_>>();
+    let contents = || {
+        config
+            .context_files()
+            .context_files(&config.settings())
+            .into_iter()
+            .map(|file| file.content)
+            .collect::<Vec<_>>()
+    };
     assert_eq!(contents(), ["user", "root\nrules", "cursor"]);
-    assert_eq!(config.context_files().folder_context_files(&machine.root.join("repo/app/web"))[0].content, "web");
+    assert_eq!(
+        config.context_files().folder_context_files(&machine.root.join("repo/app/web"), &config.settings())[0].content,
+        "web"
+    );
     assert_eq!(machine.untrusted().await, ["repo/app/CRUSH.md"]);
     config.trust_store().trust().await.unwrap();
     assert_eq!(contents().last().unwrap(), "private");

@@ -50,10 +50,11 @@ impl Task {
 
     /// Builds the first prompt, and expands a custom command or a skill that the words name. A failure is a usage error.
     pub async fn take_prompt(&mut self, connection: &dyn Connection) -> Result<Prompt, Failure> {
-        let mut prompt = match Invocation::parse(&self.words) {
+        let expanded = match Invocation::parse(&self.words) {
             Some(invocation) => connection.invoke(invocation).await?.into_prompt()?,
-            None => Prompt::from(self.words.join(" ").as_str()),
+            None => None,
         };
+        let mut prompt = expanded.unwrap_or_else(|| self.words.join(" ").as_str().into());
         let parts: Vec<&str> = [&*self.piped.text, &*prompt.text].into_iter().filter(|part| !part.is_empty()).collect();
         prompt.text = parts.join("\n\n");
         prompt.attachments.append(&mut self.attachments);

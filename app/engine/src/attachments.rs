@@ -56,7 +56,7 @@ impl Attachments {
         let file = match (self.files.attach(name, self.settings.settings()).await, resource) {
             (Ok(file), _) => file,
             (Err(_), Some(resource)) => {
-                return Ok(Prompt { text: String::new(), attachments: self.mcp.resource(resource).await? });
+                return Ok(Prompt::new(String::new(), self.mcp.resource(resource).await?));
             }
             (Err(failure), None) => return Err(failure),
         };
@@ -65,7 +65,7 @@ impl Attachments {
         {
             return Ok(Prompt::default());
         }
-        Ok(Prompt { text: String::new(), attachments: vec![file] })
+        Ok(Prompt::new(String::new(), vec![file]))
     }
 
     async fn is_in_context(&self, file: &Attachment, session: &ActiveSession) -> Result<bool, Failure> {

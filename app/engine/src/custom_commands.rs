@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use crush_domain::context::init;
+use crush_domain::extension::claude_command::ClaudeCommand;
 use crush_domain::extension::command::{self, Invocation, Listed};
+use crush_domain::extension::invocable::{Invocable, Invocables};
 use crush_domain::extension::skill::{Content, Skill};
 use crush_domain::failure::Failure;
 use crush_domain::session::message::{Attachment, AttachmentContent};
@@ -33,17 +35,11 @@ impl CustomCommands {
         }
     }
 
-    /// Lists everything that can be invoked. A custom command takes precedence over a skill with the same id.
+    /// Lists everything that can be invoked.
     pub(crate) fn list(&self) -> Vec<Listed> {
-        let mut listed = self.status.announcing_new_warnings(|| self.extensions.commands());
-        for skill in self.settings.settings().skills.user_invocable() {
-            let id = skill.id();
-            if listed.iter().all(|command| command.id != id) {
-                listed.push(Listed { id, description: skill.description.clone() });
-            }
-        }
+        let mut listed = self.invocables().listed();
         for prompt in &self.mcp.offer().prompts {
-            listed.push(Listed { id: prompt.id(), description: prompt.description.clone() });
+            listed.push(Listed { id: prompt.id(), alias: None, description: prompt.description.clone() });
         }
         listed
     }
@@ -52,17 +48,43 @@ impl CustomCommands {
         if command::is_mcp_prompt(&invocation.id) {
             return self.expand_mcp_prompt(invocation, client).await;
         }
-        let template = self.status.announcing_new_warnings(|| self.extensions.command_template(&invocation.id))?;
-        if let Some(template) = template {
-            return Ok(Expansion::Form(invocation.bind(&template)));
-        }
-        let settings = self.settings.settings();
-        let Some(skill) = settings.skills.user_invocable().find(|skill| skill.id() == invocation.id) else {
-            return Err(command::unknown(&invocation.id, &self.list()));
+        let invocables = self.invocables();
+        let Some(invocable) = invocables.find(&invocation.id) else {
+            if invocation.has_source() {
+                return Err(command::unknown(&invocation.id, &self.list()));
+            }
+            return Ok(Expansion::NoCommand);
         };
-        let content = AttachmentContent::Text { mime_type: "text/markdown".into(), text: self.skill_text(skill)? };
-        let attachments = vec![Attachment { path: skill.location.clone(), content }];
-        Ok(Expansion::Prompt(Prompt { text: invocation.text(), attachments }))
+        if invocable.origin.follows_claude_code() {
+            // The turn expands it. It is read now as well, so that a broken file is refused before anything is stored.
+            self.extensions.claude_command(invocable)?;
+            let prompt = Prompt { invocation: Some(invocation.clone()), ..invocation.typed().as_str().into() };
+            return Ok(Expansion::Prompt(prompt));
+        }
+        if !invocable.is_skill {
+            return Ok(Expansion::Form(invocation.bind(&self.extensions.command_template(&invocable.file)?)));
+        }
+        let text = self.extensions.skill_text(&invocable.file)?;
+        let content = AttachmentContent::Text { mime_type: "text/markdown".into(), text };
+        let attachments = vec![Attachment { path: invocable.path.to_string_lossy().into_owned(), content }];
+        Ok(Expansion::Prompt(Prompt::new(invocation.text(), attachments)))
+    }
+
+    /// Finds and reads a command or a skill that follows Claude Code's conventions.
+    pub(crate) fn read_claude_command(&self, id: &str) -> Result<(Invocable, ClaudeCommand), Failure> {
+        let invocables = self.invocables();
+        match invocables.find(id) {
+            Some(found) if found.origin.follows_claude_code() => {
+                Ok((found.clone(), self.extensions.claude_command(found)?))
+            }
+            _ => Err(command::unknown(id, &self.list())),
+        }
+    }
+
+    fn invocables(&self) -> Invocables {
+        let mut all = self.status.announcing_new_warnings(|| self.extensions.commands());
+        all.extend(self.settings.settings().skills.user_invocable().filter_map(Skill::as_invocable));
+        Invocables::new(all)
     }
 
     async fn expand_mcp_prompt(&self, invocation: &Invocation, client: ClientBehavior) -> Result<Expansion, Failure> {

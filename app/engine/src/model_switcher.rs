@@ -57,6 +57,7 @@ impl ModelSwitcher {
         {
             let session = self.sessions.get_stored(id);
             session.state().model = Some(model.clone());
+            session.terms().end_model_choice();
             session.emit(SessionEvent::ModelChanged(view));
             self.sessions.save_model(&session).await;
         }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crush_domain::extension::command::Invocation;
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::model::ModelRef;
 use crush_domain::project::undo;
@@ -102,15 +103,22 @@ impl PromptIntake {
         parts.extend(prompt.attachments.into_iter().map(Part::Attachment));
         let message = Message::new(MessageId(new_id()), Role::User, parts, self.clock.now());
         match session {
-            Some(id) => self.continue_session(sender, &id, message, when_busy).await,
-            None => self.start_session(sender, message, when_busy).await,
+            Some(id) => self.continue_session(sender, &id, message, prompt.invocation, when_busy).await,
+            None => self.start_session(sender, message, prompt.invocation, when_busy).await,
         }
     }
 
-    async fn start_session(&self, sender: Sender<'_>, mut prompt: Message, when_busy: WhenBusy) -> Result<(), Failure> {
+    async fn start_session(
+        &self,
+        sender: Sender<'_>,
+        mut prompt: Message,
+        invocation: Option<Invocation>,
+        when_busy: WhenBusy,
+    ) -> Result<(), Failure> {
         let model = self.choose_model(sender.client, None, &prompt)?;
         let row = Session::new(SessionId(new_id()), title::provisional(prompt.text()), prompt.created_at);
         let hook_results = self.hooks.submit_first_prompt(sender.inbox.client(), &row.id, &mut prompt).await?;
+        let prompt_id = prompt.id.clone();
         let changes = self.attachments.with_reads(vec![Change::Message(Arc::new(prompt))]);
         let claim = self.store.claim(&row.id).await?;
         self.worktrees.admit(&row.id)?;
@@ -118,6 +126,7 @@ impl PromptIntake {
         let session = self.sessions.get_or_insert(&row.id).lock().await;
         self.store.create(row.clone(), changes.clone()).await?;
         session.begin(row, model);
+        session.terms().expect_prompt(prompt_id, invocation);
         session.state().needs_title = true;
         self.sessions.open_locked(&session, sender.inbox);
         session.apply_stored(changes);
@@ -134,6 +143,7 @@ impl PromptIntake {
         sender: Sender<'_>,
         id: &SessionId,
         mut prompt: Message,
+        invocation: Option<Invocation>,
         when_busy: WhenBusy,
     ) -> Result<(), Failure> {
         let may_queue = matches!(when_busy, WhenBusy::Queue);
@@ -145,6 +155,7 @@ impl PromptIntake {
         self.hooks.submit_prompt(sender.inbox.client(), &unlocked, &mut prompt).await?;
 
         let session = unlocked.lock().await;
+        session.terms().expect_prompt(prompt.id.clone(), invocation);
         if may_queue && session.is_busy() {
             let change = session.state().queue.enqueue_change(prompt, sender.inbox.client())?;
             return session.commit(vec![change]).await;

@@ -168,7 +168,7 @@ fn skill_view(skill: &Skill) -> SkillView {
         name: skill.name.clone(),
         description: skill.description.clone(),
         location: skill.location.clone(),
-        source: skill.source,
+        source: skill.origin.source,
         is_user_invocable: skill.user_invocable,
     }
 }

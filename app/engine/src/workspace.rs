@@ -89,6 +89,7 @@ impl Workspace {
             hooks,
             session_hooks: session_hooks.clone(),
             attachments: attachments.clone(),
+            commands: commands.clone(),
             timeline: timeline.clone(),
             tools: tools.clone(),
             checkpoint_warnings: Arc::new(CheckpointWarnings::default()),

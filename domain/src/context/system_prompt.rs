@@ -109,6 +109,11 @@ pub fn folder_instructions(context: &[ContextFile]) -> String {
     format!("\n\nThe project has instructions for work in this folder:\n{}", quote(context, usize::MAX))
 }
 
+/// The text that is added to a tool's result when the agent first works on a file that some rules are for.
+pub fn file_rules(rules: &[ContextFile]) -> String {
+    format!("\n\nThese instructions are for work on files like this one:\n{}", quote(rules, usize::MAX))
+}
+
 /// The most bytes that one file may keep, so that all fit in `room` and short ones stay whole.
 fn per_file_limit(context: &[ContextFile], mut room: usize) -> usize {
     let mut sizes: Vec<_> = context.iter().map(|file| file.content.len()).collect();

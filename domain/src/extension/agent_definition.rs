@@ -1,11 +1,9 @@
 //! Sub-agents that users define in Markdown files, in Claude Code's format.
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-
-use crate::failure::Failure;
-use crate::model::selection::ModelSettings;
-use crate::model::{ModelRef, Slot};
+use super::front_matter::FrontMatter;
+use super::model_choice::ModelChoice;
+use super::origin::Origin;
+use super::skill::Skill;
 use crate::text;
 use crate::tool::builtin;
 
@@ -16,24 +14,14 @@ const MAX_DESCRIPTION_CHARS: usize = 1024;
 const IGNORED_TOOLS: [&str; 7] =
     ["agent", "askuserquestion", "exitplanmode", "notebookedit", "notebookread", "skill", "task"];
 
-/// The keys at the top of an agent's file.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct FrontMatter {
-    name: String,
-    description: String,
-    tools: Option<ToolNames>,
-    disallowed_tools: Option<ToolNames>,
-    model: Option<String>,
-    hooks: Option<IgnoredAny>,
-    permission_mode: Option<String>,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(untagged, expecting = "tool names, in a list or with commas between them")]
-enum ToolNames {
-    Line(String),
-    List(Vec<String>),
+/// What a sub-agent does about a call that needs approval or changes something.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Permissions {
+    AsParent,
+    /// It works in plan mode, and so only reads.
+    Plan,
+    /// A call that would need approval is refused.
+    NeverAsk,
 }
 
 /// A sub-agent that the user has defined.
@@ -47,80 +35,106 @@ pub struct AgentDefinition {
     pub tools: Option<Vec<String>>,
     /// The tools that the agent may not use, even if `tools` names them.
     pub withheld: Vec<String>,
-    /// The model as the file names it; see [`Self::model`].
-    model: String,
+    pub model: ModelChoice,
+    /// How many replies it may give.
+    pub max_turns: Option<usize>,
+    /// The names of the skills whose text is to be added to its instructions.
+    pub skills: Vec<String>,
+    /// Whether it does without the context files.
+    pub omits_context_files: bool,
+    pub permissions: Permissions,
 }
 
 impl AgentDefinition {
     /// Validates the parts of an agent's file. Problems that leave it usable are added to `warnings`. Those and the
     /// error are clauses that call the file "it", for the caller to put after its name.
-    pub fn new(front: FrontMatter, body: &str, warnings: &mut Vec<String>) -> Result<Self, String> {
-        let name = front.name.trim().to_lowercase();
+    pub fn new(
+        front: &mut FrontMatter,
+        body: &str,
+        origin: &Origin,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self, String> {
+        let name = front.take_text("name")?.unwrap_or_default().to_lowercase();
         let is_plain = |c: char| c.is_alphanumeric() || "-_.: ".contains(c);
         if !(1..=MAX_NAME_CHARS).contains(&name.chars().count()) || !name.chars().all(is_plain) {
             return Err(format!("it needs a name of up to {MAX_NAME_CHARS} letters, digits and hyphens"));
         }
-        if front.description.trim().is_empty() {
-            return Err("it needs a description, which tells the model when to use it".into());
-        }
+        let description = front.take_text("description")?;
+        let description = description.ok_or("it needs a description, which tells the model when to use it")?;
         if body.trim().is_empty() {
             return Err("it needs instructions below its front matter".into());
         }
-        // Ignoring these keys would let the agent do more than its author allowed.
-        if front.hooks.is_some() {
-            return Err("it has hooks of its own, which Crush cannot run; move them to your config".into());
+        if origin.plugin.is_some() {
+            for key in ["permissionMode", "mcpServers", "hooks"] {
+                front.ignore(key, "a plugin's agent cannot have it, as in Claude Code");
+            }
         }
-        if front.permission_mode.is_some_and(|mode| mode.trim().eq_ignore_ascii_case("plan")) {
-            return Err("it cannot have a mode of its own; list only tools that read in place of permissionMode".into());
-        }
-        let tools = front.tools.map(|names| translate_tools(names.entries(), warnings)).filter(|names| *names != ["*"]);
-        // A pattern such as `Bash(rm *)` cannot be enforced here, so the whole tool is withheld.
-        let disallowed = front.disallowed_tools.iter().flat_map(ToolNames::entries);
-        let withheld = translate_tools(disallowed.map(without_pattern).filter(|name| !name.is_empty()), warnings);
+        front.ignore("mcpServers", "an agent has its parent's servers; move them to your config");
+        check_guards(front)?;
+
+        let tools = front.take_words("tools")?.map(|names| translate_tools(names.iter().map(String::as_str), warnings));
+        let disallowed = front.take_words("disallowedTools")?.unwrap_or_default();
         Ok(Self {
-            name,
-            description: text::one_line(&front.description, MAX_DESCRIPTION_CHARS),
-            instructions: body.trim().to_owned(),
-            tools,
-            withheld,
-            model: front.model.unwrap_or_default().trim().to_owned(),
+            name: origin.full_name(&name).to_lowercase(),
+            description: text::one_line(&description, MAX_DESCRIPTION_CHARS),
+            instructions: origin.substitute(body.trim()),
+            tools: tools.filter(|names| *names != ["*"]),
+            withheld: withheld_tools(&disallowed, warnings),
+            model: ModelChoice::read(front)?,
+            max_turns: take_max_turns(front)?,
+            skills: front.take_words("skills")?.unwrap_or_default(),
+            omits_context_files: front.take_flag("omitClaudeMd")? == Some(true),
+            permissions: take_permissions(front)?,
         })
     }
 
-    /// Returns the provider of the model that the agent names, or `None` if it uses its parent's provider.
-    pub fn own_provider(&self, settings: &ModelSettings) -> Option<String> {
-        let parent = ModelRef::new("", "");
-        let model = self.model(settings, &parent, &parent).ok()?;
-        if model == parent { None } else { Some(model.provider) }
-    }
-
-    /// Returns the model that the agent runs on, given its parent's `large` and `small` models. The names `sonnet` and
-    /// `opus` are looked for at the parent's provider, so that the file works with any provider.
-    pub fn model(&self, settings: &ModelSettings, large: &ModelRef, small: &ModelRef) -> Result<ModelRef, Failure> {
-        match &*self.model.to_lowercase() {
-            "" | "inherit" | "large" => Ok(large.clone()),
-            "haiku" | "small" => Ok(small.clone()),
-            family @ ("sonnet" | "opus") if !large.model.contains(family) => {
-                let (provider, _) = settings.lookup(large)?;
-                let models = provider.models.iter();
-                let in_family = models.map(|model| &model.id).find(|id| id.contains(family));
-                Ok(in_family.map_or_else(|| large.clone(), |id| ModelRef::new(&large.provider, id)))
-            }
-            "sonnet" | "opus" => Ok(large.clone()),
-            _ => settings.find(Slot::Large, &self.model),
+    /// Adds a skill, whose text is `body`, to the instructions. The tools that the skill disallows are withheld.
+    pub fn preload(&mut self, skill: &Skill, body: &str) {
+        let body = skill.origin.substitute(body.trim());
+        self.instructions += &format!("\n\nFollow the skill {}, from {}:\n\n{body}", skill.name, skill.location);
+        if let Some(keys) = &skill.claude_keys {
+            self.withheld.extend(withheld_tools(&keys.disallowed_tools, &mut Vec::new()));
         }
     }
 }
 
-impl ToolNames {
-    /// Returns the names one by one. The entries of a list may hold commas too.
-    fn entries(&self) -> impl Iterator<Item = &str> {
-        let lines = match self {
-            Self::Line(line) => std::slice::from_ref(line),
-            Self::List(names) => names,
-        };
-        lines.iter().flat_map(|line| line.split(',')).map(str::trim).filter(|name| !name.is_empty())
+/// Fails for a key that Crush cannot honour, if ignoring it would let the agent do more than its author allowed.
+fn check_guards(front: &mut FrontMatter) -> Result<(), String> {
+    if front.take("hooks")?.is_some() {
+        return Err("it has hooks of its own, which Crush cannot run; move them to your config".into());
     }
+    if front.take("isolation")?.is_some() {
+        return Err(
+            "it asks for isolation, and a sub-agent works in your own files; remove the key to allow that".into()
+        );
+    }
+    Ok(())
+}
+
+fn take_max_turns(front: &mut FrontMatter) -> Result<Option<usize>, String> {
+    let Some(text) = front.take_text("maxTurns")? else { return Ok(None) };
+    match text.parse() {
+        Ok(turns) if turns > 0 => Ok(Some(turns)),
+        _ => Err("its maxTurns must be a whole number above 0".into()),
+    }
+}
+
+fn take_permissions(front: &mut FrontMatter) -> Result<Permissions, String> {
+    match front.take_text("permissionMode")?.unwrap_or_default().to_lowercase().as_str() {
+        "" | "default" | "manual" => Ok(Permissions::AsParent),
+        "plan" => Ok(Permissions::Plan),
+        "dontask" => Ok(Permissions::NeverAsk),
+        "acceptedits" | "auto" | "bypasspermissions" => {
+            front.note_unused("permissionMode", "an agent never has more rights than its parent");
+            Ok(Permissions::AsParent)
+        }
+        _ => Err("its permissionMode is unknown; write default, plan or dontAsk".into()),
+    }
+}
+
+/// A pattern such as `Bash(rm *)` cannot be enforced here, so the whole tool is withheld.
+fn withheld_tools(disallowed: &[String], warnings: &mut Vec<String>) -> Vec<String> {
+    translate_tools(disallowed.iter().map(|entry| without_pattern(entry)).filter(|name| !name.is_empty()), warnings)
 }
 
 /// Turns an entry such as `Bash(rm *)` into its tool's name.
@@ -161,7 +175,8 @@ mod tests {
         front["name"] = "Reviewer".into();
         front["description"] = "Reviews".into();
         let mut warnings = Vec::new();
-        let agent = AgentDefinition::new(serde_json::from_value(front).unwrap(), "Review.", &mut warnings).unwrap();
+        let origin = Origin::crush(crate::extension::skill::Source::User);
+        let agent = AgentDefinition::new(&mut FrontMatter::of(front), "Review.", &origin, &mut warnings).unwrap();
         (agent, warnings)
     }
 

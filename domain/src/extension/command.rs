@@ -22,13 +22,22 @@ const MCP: &str = "mcp";
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Listed {
     pub id: String,
+    /// A shorter name that leads to it too, such as `review` for `user:review`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub alias: Option<String>,
     pub description: String,
 }
 
-/// Returns the id of the file at `relative` in a commands folder: `git/commit.md` gives `user:git:commit`.
-pub fn id(source: Source, relative: &Path) -> String {
-    let name = relative.with_extension("").to_string_lossy().replace('/', ":").replace(char::is_whitespace, "-");
-    format!("{}:{name}", source.prefix())
+impl Listed {
+    pub fn is_named(&self, name: &str) -> bool {
+        std::iter::once(&self.id).chain(&self.alias).any(|own| own.eq_ignore_ascii_case(name))
+    }
+}
+
+/// Returns the name of the file at `relative` in a commands folder: `git/commit.md` gives `git:commit`.
+pub fn name(relative: &Path) -> String {
+    let path = relative.with_extension("");
+    path.to_string_lossy().replace(std::path::is_separator, ":").replace(char::is_whitespace, "-")
 }
 
 /// Returns the id of an MCP server's prompt.
@@ -60,22 +69,25 @@ pub struct Invocation {
     pub id: String,
     /// The words after the id. Each keeps the whitespace after it, so that text which is taken whole keeps its layout.
     words: Vec<String>,
+    /// The same words as a shell would split them, without their quotes.
+    #[serde(default)]
+    positional: Vec<String>,
 }
 
 impl Invocation {
     /// Creates an invocation without arguments.
     pub fn of(id: &str) -> Self {
-        Self { id: id.to_owned(), words: Vec::new() }
+        Self { id: id.to_owned(), words: Vec::new(), positional: Vec::new() }
     }
 
-    /// Parses a prompt, or returns `None` if it names no command. The first part is split into words. Each later part
-    /// is one word, since a shell has split those already.
+    /// Parses a prompt, or returns `None` if it cannot name a command. The first part is split into words. Each later
+    /// part is one word, since a shell has split those already.
     pub fn parse(parts: &[String]) -> Option<Self> {
         let (first, others) = parts.split_first()?;
         let line = first.trim().strip_prefix('/')?;
         let (id, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-        let (prefix, _) = id.split_once(':')?;
-        if ![Source::User.prefix(), Source::Project.prefix(), MCP].contains(&prefix) {
+        // A prompt may start with a path.
+        if id.is_empty() || (id.contains('/') && !has_source(id)) {
             return None;
         }
         let mut words: Vec<String> = Vec::new();
@@ -86,7 +98,23 @@ impl Invocation {
             }
         }
         words.extend(others.iter().map(|word| format!("{word} ")));
-        Some(Self { id: id.to_owned(), words })
+        let positional = [&split_at_quotes(rest)[..], others].concat();
+        Some(Self { id: id.to_owned(), words, positional })
+    }
+
+    /// Whether the id says where the command comes from. Without that, a prompt such as `/tmp is full` is meant as
+    /// text unless there is such a command.
+    pub fn has_source(&self) -> bool {
+        has_source(&self.id)
+    }
+
+    pub fn positional(&self) -> &[String] {
+        &self.positional
+    }
+
+    /// Returns the id and its arguments, as a user would type them.
+    pub fn typed(&self) -> String {
+        format!("/{} {}", self.id, self.text()).trim_end().to_owned()
     }
 
     /// Returns all that follows the id.
@@ -179,6 +207,15 @@ impl Form {
         Ok(prompt)
     }
 
+    /// Makes `$ARGUMENTS` empty if it has no value.
+    #[must_use]
+    pub fn with_empty_rest(mut self) -> Self {
+        for argument in self.arguments.iter_mut().filter(|argument| argument.name == REST) {
+            argument.value.get_or_insert_default();
+        }
+        self
+    }
+
     /// Returns the required arguments that have no value yet.
     pub fn missing(&self) -> impl Iterator<Item = &Argument> {
         self.arguments.iter().filter(|argument| argument.value.is_none() && !argument.is_optional)
@@ -193,7 +230,7 @@ impl Form {
         for Argument { name, value, .. } in &self.arguments {
             words.push(format!("{name}={} ", value.as_deref().unwrap_or_default()));
         }
-        Some(Invocation { id: self.id.clone(), words })
+        Some(Invocation { words, ..Invocation::of(&self.id) })
     }
 
     fn incomplete(&self) -> Failure {
@@ -202,6 +239,35 @@ impl Form {
         Failure::new(format!("/{} needs a value for {}", self.id, missing.join(", ")))
             .hint(format!("write /{}{usage}", self.id))
     }
+}
+
+fn has_source(id: &str) -> bool {
+    id.split_once(':')
+        .is_some_and(|(prefix, _)| [Source::User.prefix(), Source::Project.prefix(), MCP].contains(&prefix))
+}
+
+/// Splits a text at the whitespace outside quotes. A shell's splitting would take `#12` for a comment, and drop the
+/// backslashes of a path. If a quote stays open, as in `don't`, quotes are ordinary characters.
+fn split_at_quotes(text: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    let mut word: Option<String> = None;
+    let mut open_quote = None;
+    for c in text.chars() {
+        match open_quote {
+            Some(quote) if c == quote => open_quote = None,
+            None if c.is_whitespace() => words.extend(word.take()),
+            None if c == '"' || c == '\'' => {
+                open_quote = Some(c);
+                word.get_or_insert_default();
+            }
+            _ => word.get_or_insert_default().push(c),
+        }
+    }
+    if open_quote.is_some() {
+        return text.split_whitespace().map(str::to_owned).collect();
+    }
+    words.extend(word);
+    words
 }
 
 /// Returns the ranges of the upper-case names that follow a `$` in `template`, without the `$`.
@@ -244,10 +310,18 @@ mod tests {
     }
 
     #[test]
-    fn only_the_two_prefixes_name_a_command() {
-        for prompt in ["/etc/hosts is odd", "/usr/lib:/lib", "/user", "user:a", "see /user:a", "/user/x:1"] {
+    fn a_path_names_no_command() {
+        for prompt in ["/etc/hosts is odd", "/usr/lib:/lib", "/", "user:a", "see /user:a", "/user/x:1"] {
             assert_eq!(parse(&[prompt]), None, "{prompt}");
         }
-        assert_eq!(id(Source::User, Path::new("git/my v1.2.MD")), "user:git:my-v1.2");
+        assert_eq!(["/user", "/user:a", "/git:a"].map(|id| parse(&[id]).unwrap().has_source()), [false, true, false]);
+        assert_eq!(name(Path::new("git/my v1.2.MD")), "git:my-v1.2");
+    }
+
+    #[test]
+    fn the_remaining_words_may_be_none_where_nobody_can_be_asked() {
+        let form = parse(&["/user:a", "x"]).unwrap().bind("$A: $ARGUMENTS.");
+        assert!(form.prompt().is_err());
+        assert_eq!(form.with_empty_rest().prompt().unwrap(), "x: .");
     }
 }

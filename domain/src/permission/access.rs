@@ -169,7 +169,7 @@ impl ShellLine {
     }
 
     /// Returns the files whose content the line may show.
-    pub(super) fn files_read(&self) -> impl Iterator<Item = &ResolvedPath> {
+    pub fn files_read(&self) -> impl Iterator<Item = &ResolvedPath> {
         let read = self.mentions.iter().filter(|mention| mention.role != Role::Lists && !mention.role.writes());
         self.reads.iter().chain(read.map(|mention| &mention.place))
     }

@@ -82,10 +82,12 @@ impl Attachment {
     pub(crate) const ENDED_JOB: &str = "job:ended";
     /// The path of the notice that the model is repeating itself.
     pub(crate) const REPEATING: &str = "loop:warning";
+    /// The path of the notice that holds the instructions of a command that the user has invoked.
+    pub(crate) const COMMAND: &str = "command:instructions";
 
     /// Whether this is a notice from Crush to the model, and not a file.
     pub fn is_notice(&self) -> bool {
-        [Self::VERIFY_FAILED, Self::ENDED_JOB, Self::REPEATING].contains(&self.path.as_str())
+        [Self::VERIFY_FAILED, Self::ENDED_JOB, Self::REPEATING, Self::COMMAND].contains(&self.path.as_str())
     }
 }
 

@@ -77,7 +77,7 @@ impl Info<'_> {
         let loaded_count = skills.enabled().filter(|skill| is_loaded(skill)).count();
         let mut lines = vec![format!("loaded_this_session = {loaded_count}/{}", skills.enabled().count())];
         for skill in skills.all() {
-            let source = if skill.source == Source::Builtin { "builtin" } else { "user" };
+            let source = if skill.origin.source == Source::Builtin { "builtin" } else { "user" };
             let state = if skill.disabled {
                 "disabled"
             } else if is_loaded(skill) {

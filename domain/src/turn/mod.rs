@@ -82,6 +82,8 @@ pub struct TurnInputs {
     pub is_subagent: bool,
     pub limits: Limits,
     pub spent: Spent,
+    /// Whether a sub-agent has given as many replies as its definition allows.
+    pub has_used_its_turns: bool,
 
     pub window: Window,
     /// The longest prompt that the provider accepts. This is more than `window` where long prompts cost more.
@@ -192,6 +194,9 @@ impl Turn {
         };
         if let Err(failure) = inputs.limits.check(&inputs.spent) {
             return Step::Stop(Outcome::Stopped(failure));
+        }
+        if inputs.has_used_its_turns {
+            return Step::Stop(Outcome::Stopped(Failure::new("it has taken all the steps that its maxTurns allows")));
         }
         if !inputs.auto_summarize {
             return Step::AskModel;

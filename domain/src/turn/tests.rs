@@ -10,6 +10,7 @@ fn calm() -> TurnInputs {
         is_subagent: false,
         limits: Limits::default(),
         spent: Spent::default(),
+        has_used_its_turns: false,
         window: Window(10_000),
         capacity: Window(10_000),
         context_tokens: 100,

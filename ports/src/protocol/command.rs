@@ -1,5 +1,6 @@
 //! The commands that a front end sends to make the engine act.
 
+use crush_domain::extension::command::Invocation;
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::permission::Mode;
 use crush_domain::project::undo::{self, UndoRequest};
@@ -93,6 +94,15 @@ pub enum Command {
 pub struct Prompt {
     pub text: String,
     pub attachments: Vec<Attachment>,
+    /// A command that the turn expands before it asks the model, because that may run shell lines and change rules.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub invocation: Option<Invocation>,
+}
+
+impl Prompt {
+    pub fn new(text: String, attachments: Vec<Attachment>) -> Self {
+        Self { text, attachments, invocation: None }
+    }
 }
 
 /// Recovers a prompt as the user wrote it, without what hooks or a rewind added.
@@ -107,13 +117,13 @@ impl From<&Message> for Prompt {
                 attachments.push(attachment.clone());
             }
         }
-        Self { text: message.text().to_owned(), attachments }
+        Self::new(message.text().to_owned(), attachments)
     }
 }
 
 impl From<&str> for Prompt {
     fn from(text: &str) -> Self {
-        Self { text: text.to_owned(), attachments: Vec::new() }
+        Self::new(text.to_owned(), Vec::new())
     }
 }
 

@@ -124,14 +124,17 @@ pub enum Expansion {
     Form(Form),
     /// A prompt that is ready to send.
     Prompt(Prompt),
+    /// No command has that name, so what the user typed is an ordinary prompt.
+    NoCommand,
 }
 
 impl Expansion {
-    /// The prompt to send, for a front end that cannot ask for missing arguments.
-    pub fn into_prompt(self) -> Result<Prompt, Failure> {
+    /// The prompt to send, for a front end that cannot ask for missing arguments. It is `None` if there is no command.
+    pub fn into_prompt(self) -> Result<Option<Prompt>, Failure> {
         match self {
-            Self::Form(form) => Ok(form.prompt()?.as_str().into()),
-            Self::Prompt(prompt) => Ok(prompt),
+            Self::Form(form) => Ok(Some(form.with_empty_rest().prompt()?.as_str().into())),
+            Self::Prompt(prompt) => Ok(Some(prompt)),
+            Self::NoCommand => Ok(None),
         }
     }
 }

@@ -33,7 +33,7 @@ pub(super) async fn build_prompt(connection: &dyn Connection, blocks: Vec<Conten
     }
     let Some(invocation) = Invocation::parse(std::slice::from_ref(&prompt.text)) else { return Ok(prompt) };
     let expansion = connection.invoke(invocation).await.map_err(from_failure)?;
-    let mut expanded = expansion.into_prompt().map_err(invalid_params)?;
+    let Some(mut expanded) = expansion.into_prompt().map_err(invalid_params)? else { return Ok(prompt) };
     expanded.attachments.extend(prompt.attachments);
     Ok(expanded)
 }

@@ -134,9 +134,14 @@ impl Session {
     }
 
     async fn send_available_commands(&self) {
-        let Ok(commands) = self.connection.commands().await else { return };
-        let commands =
-            commands.into_iter().map(|command| acp::AvailableCommand::new(command.id, command.description)).collect();
+        let Ok(listed) = self.connection.commands().await else { return };
+        // An editor sends only the names that it has been told of.
+        let mut commands = Vec::new();
+        for command in listed {
+            for name in std::iter::once(command.id).chain(command.alias) {
+                commands.push(acp::AvailableCommand::new(name, command.description.clone()));
+            }
+        }
         self.editor.send(SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(commands))).await;
     }
 

@@ -1,70 +1,113 @@
 //! Finds and reads custom commands. Each is a Markdown file whose text becomes a prompt.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crush_domain::environment::Environment;
+use crush_domain::extension::claude_command::Keys;
 use crush_domain::extension::command;
-use crush_domain::extension::skill::Source;
+use crush_domain::extension::invocable::{Invocable, Invocables};
+use crush_domain::extension::origin::Origin;
 use crush_domain::failure::Failure;
 use crush_domain::text;
-use serde::Deserialize;
 
+use super::folders::{Folder, Folders};
 use super::markdown::read_whole;
-use super::search::FileSearch;
-use super::{folders, front_matter};
-use crate::file;
+use super::search::{FileSearch, Found, Sought};
+use crate::front_matter;
 
 const MAX_DESCRIPTION_CHARS: usize = 200;
 
-/// The real path of each command's file, by the command's id.
-pub(crate) type CommandFiles = BTreeMap<String, PathBuf>;
-
-/// Finds the user's commands and the project's.
-pub(crate) fn find(search: &mut FileSearch, env: &Environment, data_dir: &Path) -> CommandFiles {
-    let mut files = CommandFiles::new();
-    for folder in folders::user_commands(search.dirs(), env) {
-        files.extend(find_in(search, &folder, Source::User));
+/// Finds the plugins' commands, the user's and the project's, and reads their front matter.
+pub(crate) fn find(search: &mut FileSearch, folders: Folders, data_dir: &Path) -> Vec<Invocable> {
+    if let Some(folder) = folders.commands_not_imported() {
+        search.note_unused(&folder, "add `option import claude-code` to your crushrc to use it");
     }
-    files.extend(find_in_project(search, data_dir));
-    files
+    let mut found = find_in(search, &folders.user_commands());
+    found.extend(find_in_project(search, folders, data_dir));
+
+    let mut commands = Vec::new();
+    for mut command in found {
+        match describe(search, &command) {
+            Ok(Some(description)) => command.description = text::one_line(&description, MAX_DESCRIPTION_CHARS),
+            Ok(None) => continue,
+            // The command stays listed, so that the user learns the reason when they invoke it.
+            Err(reason) => search.note_unused(&command.path, &reason),
+        }
+        commands.push(command);
+    }
+    for (loser, winner) in Invocables::new(commands.clone()).overridden() {
+        search.note_unused(&loser.path, &format!("{} has the same name", winner.path.display()));
+    }
+    commands.sort_by_cached_key(Invocable::id);
+    commands
 }
 
-pub(crate) fn find_in_project(search: &mut FileSearch, data_dir: &Path) -> CommandFiles {
-    find_in(search, &data_dir.join("commands"), Source::Project)
+/// Finds the project's commands without reading them, so they have no descriptions.
+pub(crate) fn find_in_project(search: &mut FileSearch, folders: Folders, data_dir: &Path) -> Vec<Invocable> {
+    find_in(search, &folders.project_commands(data_dir))
 }
 
-fn find_in(search: &mut FileSearch, top: &Path, source: Source) -> CommandFiles {
-    let mut files = CommandFiles::new();
-    for found in search.files(top, source, |name| file::is_markdown(Path::new(name))) {
-        if let Ok(relative) = found.path.strip_prefix(top) {
-            files.insert(command::id(source, relative), found.file);
+fn find_in(search: &mut FileSearch, folders: &[Folder]) -> Vec<Invocable> {
+    let mut commands = Vec::new();
+    for folder in folders {
+        for Found { path, file, .. } in search.files(folder, Sought::Markdown) {
+            let top = if path == folder.path { path.parent().unwrap_or(&path) } else { &folder.path };
+            let name = command::name(path.strip_prefix(top).unwrap_or(&path));
+            commands.push(Invocable {
+                name: folder.origin.full_name(&name),
+                aliases: if folder.origin.plugin.is_some() { vec![name] } else { Vec::new() },
+                description: String::new(),
+                origin: folder.origin.clone(),
+                is_skill: false,
+                path,
+                file,
+            });
         }
     }
-    files
+    commands
 }
 
-/// The description in a command's front matter. It is empty if the file gives none.
-pub(crate) fn description(file: &Path) -> String {
-    #[derive(Deserialize)]
-    struct Described {
-        description: String,
+/// The description in a command's front matter, or `None` if the user may not invoke the command.
+fn describe(search: &mut FileSearch, command: &Invocable) -> Result<Option<String>, String> {
+    let start = front_matter::read_start(&command.file)?;
+    let mut document = front_matter::parse(&start)?;
+    let keys = read_keys(&mut document, &command.origin)?;
+    search.note_unused_keys(&command.path, document.front);
+    if !keys.is_user_invocable {
+        search.note_unused(&command.path, "it is not user-invocable, and the model is told only of skills");
+        return Ok(None);
     }
-    match front_matter::read::<Described>(file) {
-        Ok(front) => text::one_line(&front.description, MAX_DESCRIPTION_CHARS),
-        Err(_) => String::new(),
+    Ok(Some(keys.description_with_hint()))
+}
+
+fn read_keys(document: &mut front_matter::Document, origin: &Origin) -> Result<Keys, String> {
+    let front = &mut document.front;
+    if origin.follows_claude_code() {
+        front.ignore("name", "a command is named after its file");
+        let mut keys = Keys::read(front, origin)?;
+        keys.describe_by(document.body);
+        return Ok(keys);
     }
+    Ok(Keys {
+        description: front.take_text("description")?.unwrap_or_default(),
+        argument_hint: front.take_text("argument-hint")?.unwrap_or_default(),
+        is_user_invocable: true,
+        ..Keys::default()
+    })
 }
 
 /// A command's prompt, with its placeholders for arguments still in it.
 pub(crate) fn template(file: &Path) -> Result<String, Failure> {
     let text = read_whole(file)?;
-    let body = front_matter::body(&text).trim();
-    if body.is_empty() {
+    Ok(check_prompt(front_matter::body(&text), file)?.to_owned())
+}
+
+/// Returns the body of the command at `file` without the whitespace around it, if it can be a prompt.
+pub(super) fn check_prompt<'a>(body: &'a str, file: &Path) -> Result<&'a str, Failure> {
+    if body.trim().is_empty() {
         return Err(Failure::new(format!("{} holds no prompt", file.display())).hint("write one in it"));
     }
     if body.contains('\0') {
         return Err(Failure::new(format!("{} is not text", file.display())).hint("save it as UTF-8"));
     }
-    Ok(body.to_owned())
+    Ok(body.trim())
 }

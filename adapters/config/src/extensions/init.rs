@@ -10,7 +10,7 @@ use crush_domain::failure::Failure;
 use crush_domain::settings::Settings;
 use crush_walk::{Next, Walker};
 
-use crate::context::ContextFinder;
+use crate::context::{ContextFinder, ContextPaths};
 use crate::dirs::Dirs;
 use crate::trust::TrustFilter;
 
@@ -30,8 +30,8 @@ fn has_instructions(dirs: &Dirs, settings: &Settings) -> bool {
     // No file is read here, so one counts even while it waits for trust.
     let mut trust = TrustFilter::trusting_all();
     for dir in dirs.project_dirs() {
-        let context_files = ContextFinder::new(dirs, &mut trust, &mut Vec::new()).in_folder(dir);
-        if !context_files.is_empty() {
+        let listing = ContextFinder::new(dirs, &ContextPaths::default(), &mut trust, &mut Vec::new()).in_folder(dir);
+        if !listing.files.is_empty() {
             return true;
         }
     }

@@ -1,64 +1,93 @@
 //! Finds the skills on disk. A skill is a folder with a `SKILL.md`, of which only the front matter is read here.
 
-use std::path::{Component, Path, PathBuf};
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
 
-use crush_domain::environment::Environment;
-use crush_domain::extension::skill::{Content, FILE_NAME, Skill, Source};
+use crush_domain::extension::skill::{Content, Skill, SkillFile, Skills};
 
-use super::search::{FileSearch, Found};
-use super::{folders, front_matter};
-use crate::dirs::Dirs;
+use super::folders::{Folder, Folders};
+use super::search::{FileSearch, Found, Sought};
+use crate::front_matter;
 
 /// How many invalid skills get a warning of their own.
 const MAX_WARNINGS: usize = 10;
 
 /// The result of a search for skills.
-#[derive(Default)]
 pub(crate) struct FoundSkills {
-    /// Of two skills with the same name and source, the later one counts.
-    pub valid: Vec<Skill>,
-    /// The path of each invalid skill, with the reason.
+    pub skills: Skills,
+    /// The path of each of the first few invalid skills, with the reason.
     pub invalid: Vec<(PathBuf, String)>,
 }
 
 /// Searches the well-known folders, and then the `configured` ones of `options.skills_paths`.
-pub(crate) fn find(search: &mut FileSearch, env: &Environment, configured: &[PathBuf]) -> FoundSkills {
-    let dirs = search.dirs();
-    let mut skills = FoundSkills::default();
-    for folder in folders::user_skills(dirs, env) {
-        skills.add_folder(search, &folder, Source::User);
-    }
-    if let Some(folder) = env.path("CRUSH_SKILLS_DIR") {
-        skills.add_folder(search, &dirs.cwd.join(folder), Source::User);
-    }
-    for folder in folders::project_skills(dirs) {
-        skills.add_folder(search, &folder, Source::Project);
-    }
-    for folder in configured {
-        skills.add_folder(search, folder, source_of(folder, dirs));
-    }
-    skills
-}
-
-impl FoundSkills {
-    fn add_folder(&mut self, search: &mut FileSearch, top: &Path, source: Source) {
+pub(crate) fn find(
+    search: &mut FileSearch,
+    folders: Folders,
+    configured: &[PathBuf],
+    disabled: &[String],
+) -> FoundSkills {
+    let mut valid = Vec::new();
+    let mut invalid = Vec::new();
+    for folder in folders.skills(configured) {
         // The deepest come first, so that a skill overrides a copy of it further down.
-        for Found { path, folder, file } in search.files(top, source, |name| name == FILE_NAME).into_iter().rev() {
-            let front = front_matter::read(&file);
-            match front.and_then(|front| Skill::new(front, &path, source, Content::Disk { folder, file })) {
-                Ok(skill) => self.valid.push(skill),
-                Err(reason) if self.invalid.len() < MAX_WARNINGS => {
-                    search.warn(format!("the skill {} is skipped: {reason}", path.display()));
-                    self.invalid.push((path, reason));
+        for found in search.files(&folder, Sought::Skills).into_iter().rev() {
+            match read(search, &found, &folder) {
+                Ok(skill) => valid.push(skill),
+                Err(reason) if invalid.len() < MAX_WARNINGS => {
+                    search.warn(format!("the skill {} is skipped: {reason}", found.path.display()));
+                    invalid.push((found.path, reason));
                 }
-                Err(_) => search.warn("more skills are invalid; mend those named to see them".into()),
+                Err(reason) => {
+                    search.warn("more skills are invalid; `crush doctor` names them".into());
+                    search.note_unused(&found.path, &reason);
+                }
             }
         }
     }
+    let locations: Vec<_> = valid.iter().map(|skill| (skill.name.to_lowercase(), skill.location.clone())).collect();
+    let plugin_roots: BTreeSet<_> = folders.places.iter().map(|place| place.plugin.root.clone()).collect();
+    let skills = Skills::new(valid, disabled).with_plugin_roots(plugin_roots.into_iter().collect());
+    note_overridden(search, &locations, &skills);
+    FoundSkills { skills, invalid }
 }
 
-/// A configured folder counts as the project's if it lies inside the project.
-fn source_of(folder: &Path, dirs: &Dirs) -> Source {
-    let is_inside = folder.starts_with(dirs.root()) && folder.components().all(|part| part != Component::ParentDir);
-    if is_inside { Source::Project } else { Source::User }
+fn read(search: &mut FileSearch, found: &Found, folder: &Folder) -> Result<Skill, String> {
+    let start = front_matter::read_start(&found.file)?;
+    let mut document = front_matter::parse(&start)?;
+    let mut origin = folder.origin.clone();
+    let own_folder = found.path.parent().unwrap_or(&found.path);
+    if origin.follows_claude_code() {
+        origin.variables.push(("CLAUDE_SKILL_DIR".into(), own_folder.to_string_lossy().into_owned()));
+    } else if !document.has_front_matter {
+        return Err("it must start with front matter: a name and a description between two --- lines".into());
+    }
+    let default_name = match &origin.plugin {
+        // A plugin's own folder is often named after its version.
+        Some(plugin) if folder.plugin_root.as_ref() == Some(&found.folder) => plugin.clone(),
+        _ => own_folder.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+    };
+    let file = SkillFile {
+        path: &found.path,
+        default_name: &default_name,
+        body: document.body,
+        base: &folder.project_dir,
+        origin,
+        content: Content::Disk { folder: found.folder.clone(), file: found.file.clone() },
+    };
+    let skill = Skill::new(&mut document.front, file)?;
+    search.note_unused_keys(&found.path, document.front);
+    Ok(skill)
+}
+
+/// `found` has the name, in lower case, and the location of each skill that was valid.
+fn note_overridden(search: &mut FileSearch, found: &[(String, String)], skills: &Skills) {
+    let winners: HashMap<_, _> =
+        skills.all().iter().map(|skill| (skill.name.to_lowercase(), &skill.location)).collect();
+    for (name, location) in found {
+        if let Some(winner) = winners.get(name)
+            && *winner != location
+        {
+            search.note_unused(Path::new(location), &format!("{winner} has the same name"));
+        }
+    }
 }

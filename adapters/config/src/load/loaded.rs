@@ -76,6 +76,10 @@ impl LoadedConfig {
         }
         // Another agent's file stays among those in use for its deny rules, so its trust is compared directly.
         for file in self.trust.files().iter().filter(|file| file.kind == FileKind::Foreign && file.is_trusted) {
+            // A command or a skill gives no settings, and its trust is checked whenever it is invoked.
+            if crate::file::is_markdown(&file.shown.path) {
+                continue;
+            }
             if new.trust.untrusted().any(|untrusted| untrusted.shown.path == file.shown.path) {
                 return Some(&file.shown.path);
             }

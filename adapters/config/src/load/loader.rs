@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use crush_domain::environment::Environment;
 use crush_domain::extension::agent_definition::AgentDefinition;
-use crush_domain::extension::skill::Skills;
+use crush_domain::extension::path_globs::PathGlobs;
+use crush_domain::extension::skill::Skill;
 use crush_domain::failure::Failure;
 use crush_domain::permission::sandbox::SandboxPolicy;
 use crush_domain::permission::{ProtectedPaths, Rule, Rules};
@@ -14,17 +15,20 @@ use crush_domain::settings::{Settings, Storage};
 use crush_ports::catalog::Catalog;
 
 use super::{paths, preferences, sandbox};
-use crate::context::{self, ContextFinder, ContextPaths};
+use crate::context::{ContextFinder, ContextPaths, ContextReader};
 use crate::dirs::Dirs;
 use crate::dotenv;
 use crate::expand::Expander;
-use crate::extensions::{FileSearch, agent_definitions, commands, skills};
+use crate::extensions::skills::FoundSkills;
+use crate::extensions::{FileSearch, Folders, agent_definitions, claude_commands, commands, skills};
 use crate::launch::Launch;
 use crate::layers::ConfigFiles;
 use crate::layers::rules::{ALLOW, DENY};
 use crate::merged::{MergedConfig, Source};
 use crate::providers::Connections;
 use crate::schema::{Options, SandboxMode};
+use crate::sources::ExtensionPlace;
+use crate::sources::claude_settings::MANAGED_FOLDER;
 use crate::trust::{TrustFilter, record};
 
 /// The state that the steps of one load share. Most methods build one section of the settings.
@@ -37,12 +41,6 @@ pub(super) struct Loader<'a> {
     /// The files and keys that were found and are not used, each with the reason.
     pub unused: Vec<String>,
     pub warnings: Vec<String>,
-}
-
-/// The skills that can be used, and the first few that are invalid, each with the reason.
-pub(super) struct LoadedSkills {
-    pub skills: Skills,
-    pub invalid: Vec<(PathBuf, String)>,
 }
 
 impl<'a> Loader<'a> {
@@ -98,7 +96,8 @@ impl<'a> Loader<'a> {
         Preferences { themes, ..preferences::from_options(options, &self.own_env) }
     }
 
-    /// The context files and folders that the config names.
+    /// The context files and folders that the config names. `settings` must have its rules and its protected paths,
+    /// which decide what may be imported.
     pub(super) fn context_paths(&mut self, options: &Options, settings: &Settings) -> ContextPaths {
         let global = self.locate_all(&options.global_context_paths);
         let mut project = self.locate_all(&options.context_paths);
@@ -106,23 +105,45 @@ impl<'a> Loader<'a> {
         if settings.initialize_as != Settings::new(&settings.cwd).initialize_as {
             project.push(settings.cwd.join(&settings.initialize_as));
         }
-        let paths = ContextPaths { global, project };
+        let mut excludes = PathGlobs::default();
+        for pattern in &options.context_excludes {
+            if let Err(reason) = excludes.add_absolute(pattern, &self.dirs.cwd, self.dirs.home.as_deref()) {
+                self.warnings.push(format!("an entry of options.context_excludes is not used: {reason}"));
+            }
+        }
+        // A launch without a machine-wide file of Crush's reads nothing of the machine's. Windows never has such a file.
+        let reads_machine = self.launch.system_file.is_some() || cfg!(windows);
+        let managed = if reads_machine { Some(Path::new(MANAGED_FOLDER).join("CLAUDE.md")) } else { None };
+        let paths = ContextPaths { global, project, managed, excludes };
 
         // The files are read again when a session starts. Reading them now finds what to warn of or to ask trust for.
-        let files = ContextFinder::new(self.dirs, &mut self.trust, &mut self.warnings).for_every_session(&paths);
-        context::read(&files, &mut self.warnings);
+        let listing =
+            ContextFinder::new(self.dirs, &paths, &mut self.trust, &mut self.warnings).for_every_session(settings);
+        let reader = ContextReader::new(self.dirs, &paths, settings, &mut self.trust, &mut self.warnings);
+        self.unused.extend(reader.read(listing).unused);
         paths
     }
 
-    pub(super) fn skills(&mut self, options: &Options) -> LoadedSkills {
+    pub(super) fn skills(&mut self, options: &Options, settings: &Settings, places: &[ExtensionPlace]) -> FoundSkills {
         let configured = self.locate_all(&options.skills_paths);
-        // Custom commands are read on demand. Searching for them now finds the links that `crush trust` must cover.
-        let data_dir = self.dirs.default_data_dir();
-        commands::find_in_project(&mut self.file_search(), &data_dir);
-
+        let folders = Folders { dirs: self.dirs, env: &self.own_env, imports: &settings.imports, places };
         let mut search = FileSearch::new(self.dirs, &mut self.trust, &mut self.warnings);
-        let found = skills::find(&mut search, &self.own_env, &configured);
-        LoadedSkills { skills: Skills::new(found.valid, &options.disabled_skills), invalid: found.invalid }
+        let found = skills::find(&mut search, folders, &configured, &options.disabled_skills);
+        self.unused.extend(search.into_unused());
+        found
+    }
+
+    /// Commands, and the bodies of skills, are read on demand. Looking at the project's now finds the links and the
+    /// shell lines that `crush trust` must cover.
+    pub(super) fn check_trust_in_commands(&mut self, settings: &Settings) {
+        let dirs = self.dirs;
+        let folders = Folders { dirs, env: &settings.env, imports: &settings.imports, places: &[] };
+        let mut invocables = commands::find_in_project(&mut self.file_search(), folders, &dirs.default_data_dir());
+        invocables.extend(settings.skills.user_invocable().filter_map(Skill::as_invocable));
+        for invocable in invocables.iter().filter(|invocable| claude_commands::needs_trust(invocable)) {
+            // A file that cannot be read is reported when it is invoked.
+            let _ = claude_commands::read(invocable, dirs, &mut self.trust);
+        }
     }
 
     /// Adds the rules from "always allow" and from the flags to the `rules` of the files. They are added to `merged`
@@ -176,8 +197,13 @@ impl<'a> Loader<'a> {
     }
 
     /// The sub-agents. `settings` must have its models, which decide whether a project's sub-agent needs trust.
-    pub(super) fn agent_definitions(&mut self, settings: &Settings) -> Vec<AgentDefinition> {
-        agent_definitions::find(&mut self.file_search(), settings)
+    pub(super) fn agent_definitions(&mut self, settings: &Settings, places: &[ExtensionPlace]) -> Vec<AgentDefinition> {
+        let folders = Folders { dirs: self.dirs, env: &settings.env, imports: &settings.imports, places };
+        let mut search = self.file_search();
+        let definitions = agent_definitions::find(&mut search, folders, settings);
+        let unused = search.into_unused();
+        self.unused.extend(unused);
+        definitions
     }
 
     /// Warns of each allow rule that is unlikely to do what it says, such as one that misspells a tool.
@@ -199,7 +225,7 @@ impl<'a> Loader<'a> {
         }
         let Ok(large) = models.default_large() else { return };
         for agent in &settings.agent_definitions {
-            if let Err(failure) = agent.model(models, &large.model, &large.model) {
+            if let Err(failure) = agent.model.model(models, &large.model, &large.model) {
                 self.warnings.push(format!("the agent {} cannot run: {}", agent.name, failure.message));
             }
         }

@@ -48,13 +48,14 @@ pub(crate) async fn load(launch: &Launch, dirs: &Dirs, catalog: &dyn Catalog) ->
     settings.search = options::search_limits(&tools, &options, dirs);
     options::apply(&options, &mut settings);
 
-    let context_paths = loader.context_paths(&options, &settings);
-    let skills = loader.skills(&options);
+    let skills = loader.skills(&options, &settings, &layers.places);
     settings.skills = skills.skills;
     settings.invalid_skills = skills.invalid;
+    loader.check_trust_in_commands(&settings);
 
     settings.rules = loader.rules(layers.rules, &mut merged)?;
     settings.paths = loader.protected_paths(layers.files, &settings.data_dir);
+    let context_paths = loader.context_paths(&options, &settings);
     settings.is_project_trusted = loader.trust.is_anything_trusted();
     settings.hooks = integrations::hooks(hooks, &layers.project_hooks);
     settings.integrations = integrations::servers(mcp, lsp, &options, launch, &mut loader.warnings);
@@ -65,7 +66,7 @@ pub(crate) async fn load(launch: &Launch, dirs: &Dirs, catalog: &dyn Catalog) ->
     let mut setup = ProviderSetup::new(providers, models, &options);
     let connections = setup.apply(&mut settings, catalog, &launch.shell, &mut loader.warnings);
     setup.revert_untrusted_choice(&mut settings.models, &merged, &mut loader.trust)?;
-    settings.agent_definitions = loader.agent_definitions(&settings);
+    settings.agent_definitions = loader.agent_definitions(&settings, &layers.places);
     loader.warn_of_missing_models(&settings, &connections);
 
     Ok(LoadedConfig {

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::context::init::Project;
-use crush_domain::extension::command::Listed;
+use crush_domain::extension::claude_command::ClaudeCommand;
+use crush_domain::extension::invocable::Invocable;
 use crush_domain::failure::Failure;
 use crush_ports::extensions::Extensions;
 
 use crate::current::CurrentConfig;
-use crate::extensions::commands::CommandFiles;
-use crate::extensions::{FileSearch, commands, init, read_whole};
+use crate::extensions::{FileSearch, Folders, claude_commands, commands, init, read_whole};
+use crate::trust::ProjectRecord;
 
 /// Reads custom commands and skills from disk.
 pub struct DiskExtensions {
@@ -23,27 +24,40 @@ impl DiskExtensions {
         Self { config }
     }
 
-    fn command_files(&self) -> CommandFiles {
+    /// The commands' files and keys that are not used, each with the reason.
+    pub(crate) fn unused(&self) -> Vec<String> {
+        self.find_commands().1
+    }
+
+    /// Returns the commands, and what is not used in their folders.
+    fn find_commands(&self) -> (Vec<Invocable>, Vec<String>) {
         let settings = self.config.settings();
+        let dirs = self.config.dirs();
+        let folders = Folders { dirs, env: &settings.env, imports: &settings.imports, places: &self.config.places() };
         self.config.with_trust_and_warnings(|trust, warnings| {
-            let mut search = FileSearch::new(self.config.dirs(), trust, warnings);
-            commands::find(&mut search, &settings.env, &settings.data_dir)
+            let mut search = FileSearch::new(dirs, trust, warnings);
+            let commands = commands::find(&mut search, folders, &settings.data_dir);
+            (commands, search.into_unused())
         })
     }
 }
 
 #[async_trait]
 impl Extensions for DiskExtensions {
-    fn commands(&self) -> Vec<Listed> {
-        let files = self.command_files().into_iter();
-        files.map(|(id, file)| Listed { id, description: commands::description(&file) }).collect()
+    fn commands(&self) -> Vec<Invocable> {
+        self.find_commands().0
     }
 
-    fn command_template(&self, id: &str) -> Result<Option<String>, Failure> {
-        match self.command_files().get(id) {
-            Some(file) => Ok(Some(commands::template(file)?)),
-            None => Ok(None),
-        }
+    fn command_template(&self, file: &Path) -> Result<String, Failure> {
+        commands::template(file)
+    }
+
+    fn claude_command(&self, invocable: &Invocable) -> Result<ClaudeCommand, Failure> {
+        let dirs = self.config.dirs();
+        // The record is read again, since the user may have run `crush trust` in another terminal.
+        let record = ProjectRecord::read(dirs)?;
+        let mut trust = self.config.trust_filter().restarted(record);
+        claude_commands::read(invocable, dirs, &mut trust)
     }
 
     fn skill_text(&self, file: &Path) -> Result<String, Failure> {

@@ -113,7 +113,7 @@ async fn send_prompt(context: RequestContext, Json(body): Json<NewPrompt>) -> Ap
         return Err(ApiError::required("prompt"));
     }
     let session = SessionId(body.session_id);
-    let prompt = Prompt { text: body.prompt, attachments };
+    let prompt = Prompt::new(body.prompt, attachments);
     if body.run_id.is_empty() {
         workspace.engine.command(Command::Prompt { session: Some(session), prompt }).await?;
     } else {

@@ -108,7 +108,7 @@ impl Composer {
     pub(crate) fn take(&mut self) -> Prompt {
         self.completions.close();
         let attachments = if self.editor.is_shell() { Vec::new() } else { self.chips.take() };
-        Prompt { text: self.editor.take(), attachments }
+        Prompt::new(self.editor.take(), attachments)
     }
 
     /// Puts back a prompt that was not sent, and keeps whatever has been written since.
@@ -120,7 +120,7 @@ impl Composer {
 
     /// Returns a copy of everything that the user has written and attached but not sent.
     pub(crate) fn draft(&self) -> Prompt {
-        Prompt { text: self.editor.unsent_text(), attachments: self.chips.attachments().to_vec() }
+        Prompt::new(self.editor.unsent_text(), self.chips.attachments().to_vec())
     }
 
     /// Returns the rows that the composer needs at `width`. The limits apply to the text, and the chips add a row.

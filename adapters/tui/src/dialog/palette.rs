@@ -120,6 +120,13 @@ impl Palette {
         if self.picker.selected().is_some_and(|entry| !starts_with_query(entry)) {
             self.picker.select(starts_with_query);
         }
+        if let Some(id) = self.custom_command_named(&query).map(|listed| listed.id.clone()) {
+            self.picker.select(|entry| matches!(&entry.value, Target::Custom(own) if *own == id));
+        }
+    }
+
+    fn custom_command_named(&self, name: &str) -> Option<&Listed> {
+        self.custom_commands.iter().find(|listed| listed.is_named(name))
     }
 
     /// Returns the filter without any slashes at its start.
@@ -148,6 +155,7 @@ impl Palette {
         }
         let selected = self.picker.selected().map(|entry| &entry.value);
         if let Some(invocation) = Invocation::parse(std::slice::from_ref(&typed))
+            && (invocation.has_source() || self.custom_command_named(&invocation.id).is_some())
             && (selected.is_none() || !invocation.text().is_empty())
         {
             return Reaction::done(ChatChoice::Invoke(invocation));

@@ -29,8 +29,11 @@ pub(crate) enum ChatEffect {
         command: Command,
         purpose: Purpose,
     },
-    /// Expands a custom command or a skill.
-    Invoke(Invocation),
+    /// Expands a custom command or a skill. `typed` is the prompt that names it.
+    Invoke {
+        invocation: Invocation,
+        typed: Prompt,
+    },
     GetInitializationPrompt,
     /// Fetches the earlier prompts of every session.
     LoadHistory(HistoryPurpose),
@@ -102,7 +105,7 @@ pub(crate) enum ChatResult {
         result: Result<(), Failure>,
     },
     Invoked {
-        invocation: Invocation,
+        typed: Prompt,
         result: Result<Expansion, Failure>,
     },
     InitializationPrompt(Prompt),

@@ -159,7 +159,7 @@ impl Effect {
             ),
             Self::Chat { effect, .. } => matches!(
                 effect,
-                ChatEffect::Command { .. } | ChatEffect::Invoke(_) | ChatEffect::GetInitializationPrompt
+                ChatEffect::Command { .. } | ChatEffect::Invoke { .. } | ChatEffect::GetInitializationPrompt
             ),
             _ => false,
         }

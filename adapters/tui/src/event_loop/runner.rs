@@ -145,9 +145,8 @@ impl<'a> EffectRunner<'a> {
             ChatEffect::Command { command, purpose } => {
                 ChatResult::Command { purpose, result: self.connection.command(command).await }
             }
-            ChatEffect::Invoke(invocation) => {
-                let result = self.connection.invoke(invocation.clone()).await;
-                ChatResult::Invoked { invocation, result }
+            ChatEffect::Invoke { invocation, typed } => {
+                ChatResult::Invoked { typed, result: self.connection.invoke(invocation).await }
             }
             ChatEffect::GetInitializationPrompt => {
                 ChatResult::InitializationPrompt(self.connection.initialization_prompt().await?)
@@ -214,8 +213,8 @@ pub(super) async fn edit(editor: Arc<dyn TextEditor>, session: Option<SessionId>
 fn load_images(files: &dyn LocalFiles, paths: &[PathBuf], pasted: Option<String>) -> Result<Prompt, Failure> {
     let images = paths.iter().map(|path| files.image(path)).collect();
     match (images, pasted) {
-        (Ok(attachments), _) => Ok(Prompt { text: String::new(), attachments }),
-        (Err(_), Some(text)) => Ok(Prompt { text, attachments: Vec::new() }),
+        (Ok(attachments), _) => Ok(Prompt::new(String::new(), attachments)),
+        (Err(_), Some(text)) => Ok(Prompt::new(text, Vec::new())),
         (Err(failure), None) => Err(failure),
     }
 }

@@ -63,7 +63,7 @@ impl AttachmentLoader {
     /// Ends a load, and adds what it brought to its draft. If that draft has been sent, it is waiting in the outbox.
     pub(super) fn deliver(&mut self, number: DraftNumber, result: Result<Prompt, Failure>, to: Destination) {
         self.finish();
-        let Some(Prompt { text, mut attachments }) = to.banner.ok_or_show(result) else { return };
+        let Some(Prompt { text, mut attachments, .. }) = to.banner.ok_or_show(result) else { return };
         if !to.accepts_images && attachments.iter().any(is_image) {
             attachments.retain(|attachment| !is_image(attachment));
             to.banner.warn("This model does not take images.");

@@ -46,7 +46,7 @@ impl Outbox {
             }
             attachments.extend_from_slice(&prompt.attachments);
         }
-        Prompt { text: texts.join("\n"), attachments }
+        Prompt::new(texts.join("\n"), attachments)
     }
 
     /// Returns a prompt that is still here, counting back from the newest, which is 1.

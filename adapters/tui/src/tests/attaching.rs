@@ -22,7 +22,7 @@ fn image(path: &str) -> Attachment {
 }
 
 fn with(text: &str, attachments: &[Attachment]) -> Prompt {
-    Prompt { text: text.into(), attachments: attachments.to_vec() }
+    Prompt::new(text.into(), attachments.to_vec())
 }
 
 async fn chat_with_files() -> (User, Engine) {

@@ -56,7 +56,9 @@ pub(super) fn models() -> Answer {
 
 pub(super) fn commands() -> Answer {
     let listed = [("user:deja-vu", ""), ("user:deja", "Search past sessions"), ("project:deploy", "Ship a release")];
-    Answer::Commands(listed.map(|(id, description)| Listed { id: id.into(), description: description.into() }).into())
+    Answer::Commands(
+        listed.map(|(id, description)| Listed { id: id.into(), alias: None, description: description.into() }).into(),
+    )
 }
 
 /// Expands one of the sample [`commands`]: `user:deja` is a template, and `project:deploy` is a skill.
@@ -64,7 +66,8 @@ pub(super) fn expansion(invocation: &Invocation) -> Result<Expansion, Failure> {
     match invocation.id.as_str() {
         "user:deja" => Ok(Expansion::Form(invocation.bind("Find $TOPIC since $WHEN"))),
         "project:deploy" => Ok(Expansion::Prompt(with_skill(&invocation.text()))),
-        _ => Err(Failure::new("there is no such command")),
+        _ if invocation.has_source() => Err(Failure::new("there is no such command")),
+        _ => Ok(Expansion::NoCommand),
     }
 }
 
@@ -74,7 +77,7 @@ pub(super) fn markdown_file(path: &str) -> Attachment {
 }
 
 pub(super) fn with_skill(text: &str) -> Prompt {
-    Prompt { text: text.into(), attachments: vec![markdown_file("/skills/deploy/SKILL.md")] }
+    Prompt::new(text.into(), vec![markdown_file("/skills/deploy/SKILL.md")])
 }
 
 pub(super) fn session() -> Session {

@@ -20,6 +20,7 @@ use tokio::sync::OwnedMutexGuard;
 use tokio_util::sync::CancellationToken;
 
 use super::state::{SessionState, TurnStatus};
+use super::terms::PromptTerms;
 use crate::event_bus::EventBus;
 use crate::new_id;
 
@@ -32,6 +33,8 @@ pub(crate) struct ActiveSession {
     /// An event that describes a change of this state is sent while it is still locked. So a client that takes a
     /// snapshot gets each change exactly once: in the snapshot, or as an event after it.
     state: Mutex<SessionState>,
+    /// They are apart from `state`, since they are read while that is locked.
+    terms: PromptTerms,
     bus: Arc<EventBus>,
     store: Arc<dyn SessionStore>,
     clock: Arc<dyn Clock>,
@@ -40,7 +43,7 @@ pub(crate) struct ActiveSession {
 impl ActiveSession {
     pub(crate) fn new(id: SessionId, bus: Arc<EventBus>, store: Arc<dyn SessionStore>, clock: Arc<dyn Clock>) -> Self {
         let state = Mutex::new(SessionState::unloaded(id.clone()));
-        Self { id, turn_lock: Arc::default(), state, bus, store, clock }
+        Self { id, turn_lock: Arc::default(), state, terms: PromptTerms::default(), bus, store, clock }
     }
 
     pub(crate) fn id(&self) -> &SessionId {
@@ -49,6 +52,10 @@ impl ActiveSession {
 
     pub(crate) fn state(&self) -> MutexGuard<'_, SessionState> {
         self.state.lock()
+    }
+
+    pub(crate) fn terms(&self) -> &PromptTerms {
+        &self.terms
     }
 
     /// Waits for the turn lock.

@@ -28,7 +28,7 @@ pub(crate) struct ContextState {
     project_sections: Option<(Window, Vec<Section>)>,
     /// The state of the repository when the latest prefix was made.
     git_status: Option<Section>,
-    /// The folders whose instructions the model has been given.
+    /// The folders whose instructions the model has been given, and the conditional rules and skills likewise.
     visited_folders: HashSet<PathBuf>,
     /// The signatures of the failed commands that have been looked up in earlier sessions.
     recalled_failures: HashSet<u64>,
@@ -112,6 +112,11 @@ impl ContextState {
     /// Records a visit to a folder, and returns whether it is the first.
     pub(crate) fn record_folder_visit(&mut self, folder: &Path) -> bool {
         self.visited_folders.insert(folder.to_owned())
+    }
+
+    /// Records that the model is given the rule or the skill at `path`, and returns whether it is the first time.
+    pub(crate) fn record_instructions(&mut self, path: &Path) -> bool {
+        self.visited_folders.insert(path.to_owned())
     }
 
     /// Records that a failure is being looked up, and returns whether it is the first time.

@@ -13,4 +13,5 @@ mod queue;
 pub(crate) mod registry;
 pub(crate) mod state;
 pub(crate) mod stored;
+pub(crate) mod terms;
 pub(crate) mod timeline;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use crush_domain::extension::agent_definition::Permissions;
 use crush_domain::extension::hook::HookDecision;
 use crush_domain::permission::{Access, Call, CallContext, Mode, Policy, REFUSED_WITH_MESSAGE, Rule, Verdict};
 use crush_domain::session::question::{Questions, Response};
@@ -72,8 +73,7 @@ impl Approver {
         invocation: &mut dyn Invocation,
         context: &ToolContext,
     ) -> Result<Access, ToolError> {
-        let policy =
-            Policy { settings: context.settings.for_permissions(), grants: &[], mode: self.state.client().mode() };
+        let policy = Policy { settings: context.settings.for_permissions(), grants: &[], mode: self.state.mode() };
         if policy.needs_inspection(call.with_access(&invocation.access())) {
             self.state.cancel_token().run_until_cancelled(invocation.inspect(context)).await;
             self.state.ensure_not_cancelled()?;
@@ -89,12 +89,12 @@ impl Approver {
         access: &Access,
         preview: impl Future<Output = Result<Preview, ToolError>>,
     ) -> Result<Approval, ToolError> {
-        if self.judge(call, access, self.state.client().mode()) == Verdict::Allow {
+        if self.judge(call, access, self.state.mode()) == Verdict::Allow {
             return Ok(Approval::default());
         }
         // Calls that run together ask one after another. An earlier answer may settle this call, so it is judged again.
         let _dialog = self.state.lock_approval_dialog().await;
-        let mode = self.state.client().mode();
+        let mode = self.state.mode();
         let (reason, rules) = match self.judge(call, access, mode) {
             Verdict::Allow => return Ok(Approval::default()),
             Verdict::Deny(rule) => return Err(format!("Refused by the user's deny rule {rule}.").into()),
@@ -131,7 +131,7 @@ impl Approver {
         }
     }
 
-    fn judge(&self, call: &CallDetails, access: &Access, mode: Mode) -> Verdict {
+    pub(super) fn judge(&self, call: &CallDetails, access: &Access, mode: Mode) -> Verdict {
         let settings = self.state.settings();
         let policy = Policy { settings: settings.for_permissions(), grants: &self.state.grants(), mode };
         let call_context =
@@ -140,6 +140,9 @@ impl Approver {
     }
 
     async fn ask_user(&self, request: PermissionRequest) -> Option<Decision> {
+        if self.state.permissions() == Permissions::NeverAsk {
+            return Some(Decision::Unattended);
+        }
         let session = self.state.visible_session();
         let notification = format!("Crush needs your permission to use {}", request.tool);
         let mut decision = std::pin::pin!(session.ask_approval(request, self.state.cancel_token()));

@@ -8,6 +8,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::approval::Approver;
 use super::checkpoints::{CheckpointWarnings, Checkpointer};
+use super::command_expander::CommandExpander;
+use super::command_steps::CommandSteps;
 use super::compaction::Compactor;
 use super::completion::Completion;
 use super::hooks::TurnHooks;
@@ -29,6 +31,7 @@ use super::user_command::UserCommand;
 use crate::accounts::Accounts;
 use crate::attachments::Attachments;
 use crate::client::ClientContext;
+use crate::custom_commands::CustomCommands;
 use crate::hooks::HookDispatcher;
 use crate::model_switcher::ModelSwitcher;
 use crate::models::ModelResolver;
@@ -51,6 +54,7 @@ pub(crate) struct TurnFactory {
     pub hooks: Arc<HookDispatcher>,
     pub session_hooks: Arc<SessionHooks>,
     pub attachments: Arc<Attachments>,
+    pub commands: Arc<CustomCommands>,
     pub timeline: Arc<Timeline>,
     pub tools: Arc<ToolRegistry>,
     pub checkpoint_warnings: Arc<CheckpointWarnings>,
@@ -72,6 +76,22 @@ impl TurnFactory {
             settings: services.settings.clone(),
             trust: services.trust.clone(),
             session_hooks: self.session_hooks.clone(),
+        };
+        let steps = CommandSteps {
+            state: state.clone(),
+            planner: planner.clone(),
+            hooks: hooks.clone(),
+            approver: approver.clone(),
+            jobs: services.jobs.clone(),
+            files: services.files.clone(),
+            credentials: services.credentials.clone(),
+        };
+        let expander = CommandExpander {
+            state: state.clone(),
+            model: model.clone(),
+            commands: self.commands.clone(),
+            attachments: self.attachments.clone(),
+            steps,
         };
         let tools = ToolPipeline {
             state: state.clone(),
@@ -119,6 +139,7 @@ impl TurnFactory {
             compactor,
             completion,
             user_command,
+            expander,
         }
     }
 

@@ -6,6 +6,8 @@
 mod approval;
 mod call_record;
 pub(crate) mod checkpoints;
+mod command_expander;
+mod command_steps;
 mod compaction;
 mod completion;
 pub(crate) mod factory;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crush_domain::extension::model_choice::ModelChoice;
 use crush_domain::extension::subagent::SubagentSpec;
 use crush_domain::failure::Failure;
 use crush_domain::model::window::Window;
@@ -31,7 +32,7 @@ impl TurnModel {
 
     /// Whether the session's model has not been found to reject tools.
     pub(super) fn takes_tools(&self) -> bool {
-        let model = self.state.session().state().model.clone();
+        let model = self.preferred();
         model.is_none_or(|model| self.models.takes_tools(&model))
     }
 
@@ -49,17 +50,33 @@ impl TurnModel {
     /// The model that a sub-agent of this turn works with.
     pub(crate) fn for_subagent(&self, spec: &SubagentSpec) -> Result<ModelRef, Failure> {
         let large = self.selection()?.model;
-        let small = self.models.small(self.state.client().small_model(), &large).model;
         match &spec.definition {
-            Some(definition) => definition.model(&self.state.settings().models, &large, &small),
-            None if spec.slot == Slot::Small => Ok(small),
+            Some(definition) => self.named_by(&definition.model),
+            None if spec.slot == Slot::Small => Ok(self.models.small(self.state.client().small_model(), &large).model),
             None => Ok(large),
         }
     }
 
-    fn selection(&self) -> Result<Selection, Failure> {
-        let session_model = self.state.session().state().model.clone();
-        self.models.large(session_model)
+    /// The model that a command's or a sub-agent's file stands for in this turn.
+    pub(super) fn named_by(&self, choice: &ModelChoice) -> Result<ModelRef, Failure> {
+        let large = self.selection()?.model;
+        let small = self.models.small(self.state.client().small_model(), &large).model;
+        choice.model(&self.state.settings().models, &large, &small)
+    }
+
+    pub(super) fn selection(&self) -> Result<Selection, Failure> {
+        let mut selection = self.models.large(self.preferred())?;
+        let own_effort = self.state.definition().and_then(|definition| definition.model.effort.clone());
+        if let Some(effort) = own_effort.or_else(|| self.state.visible_session().terms().effort()) {
+            selection.reasoning_effort = Some(effort);
+        }
+        Ok(selection)
+    }
+
+    /// The model that a command has chosen for this turn, or else the session's.
+    fn preferred(&self) -> Option<ModelRef> {
+        let session = self.state.session();
+        session.terms().model().or_else(|| session.state().model.clone())
     }
 
     async fn resolve_selection(&self, selection: Selection) -> Result<ResolvedModel, Failure> {

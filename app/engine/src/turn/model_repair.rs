@@ -92,6 +92,7 @@ impl ModelRepair {
     fn set_session_model(&self, name: &ModelRef) {
         let session = self.state.session();
         session.state().model = Some(name.clone());
+        session.terms().end_model_choice();
         if let Ok(view) = self.models.view(name) {
             session.emit(SessionEvent::ModelChanged(view));
         }

@@ -72,7 +72,7 @@ impl PromptBuilder {
         };
 
         tools.retain(|tool| self.suits(&tool.name, &model_id));
-        let is_planning = self.state.client().mode().plan;
+        let is_planning = self.state.mode().plan;
         let is_subagent = self.state.subagent().is_some();
         // The main agent keeps the tools that write, since it needs them once its plan is accepted.
         if is_planning && is_subagent {
@@ -205,7 +205,9 @@ impl PromptBuilder {
         if let Some(kept) = self.state.session().state().context.project_sections(window) {
             return kept;
         }
-        let sections = system_prompt::project(settings.for_prompt(), &self.context_files.context_files(), window);
+        let files =
+            if self.state.omits_context_files() { Vec::new() } else { self.context_files.context_files(settings) };
+        let sections = system_prompt::project(settings.for_prompt(), &files, window);
         self.state.session().state().context.set_project_sections(window, sections.clone());
         sections
     }

@@ -8,6 +8,7 @@ use crush_domain::session::message::{Part, Role};
 use crush_domain::turn::{Outcome, Step, SummaryProgress, Turn, TurnInputs, loop_warning};
 use crush_ports::protocol::Activity;
 
+use super::command_expander::CommandExpander;
 use super::compaction::Compactor;
 use super::completion::Completion;
 use super::model::TurnModel;
@@ -49,6 +50,7 @@ pub(crate) struct TurnRunner {
     pub(super) compactor: Compactor,
     pub(super) completion: Completion,
     pub(super) user_command: UserCommand,
+    pub(super) expander: CommandExpander,
 }
 
 impl TurnRunner {
@@ -78,6 +80,7 @@ impl TurnRunner {
     }
 
     async fn run_steps(&self, turn: &mut Turn) -> Result<Outcome, Failure> {
+        self.expander.expand_new_prompts(turn).await?;
         loop {
             let inputs = self.inputs()?;
             match turn.next_step(inputs) {
@@ -124,6 +127,8 @@ impl TurnRunner {
 
         let session = self.state.session().state();
         let last_role = session.history.messages().last().map(|message| message.role);
+        let replies = || session.history.messages().iter().filter(|message| message.role == Role::Assistant).count();
+        let max_turns = self.state.definition().and_then(|definition| definition.max_turns);
         let cache_prices = || caching::prices(&model, session.history.messages(), context_tokens, now);
         // An earlier run may then have paid for a summary and left without it, which every short run would repeat.
         let was_filling_before = || {
@@ -137,6 +142,7 @@ impl TurnRunner {
             is_subagent: self.state.subagent().is_some(),
             limits: client.limits(),
             spent: client.spent(),
+            has_used_its_turns: max_turns.is_some_and(|max| replies() >= max),
             window,
             capacity: model.capacity(),
             context_tokens,
@@ -156,8 +162,9 @@ impl TurnRunner {
     async fn take_prompts(&self, turn: &mut Turn) -> Result<(), Failure> {
         let session = self.state.session().lock().await;
         session.commit(self.attachments.with_reads(session.drain_queue_changes())).await?;
+        drop(session);
         turn.took_prompts();
-        Ok(())
+        self.expander.expand_new_prompts(turn).await
     }
 
     async fn warn_of_loop(&self, turn: &mut Turn) -> Result<(), Failure> {

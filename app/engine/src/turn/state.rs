@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crush_domain::extension::agent_definition::{AgentDefinition, Permissions};
 use crush_domain::extension::subagent::{self, SubagentSpec};
 use crush_domain::failure::Failure;
 use crush_domain::model::family::Extensions;
-use crush_domain::permission::Rule;
+use crush_domain::permission::{Mode, Rule};
 use crush_domain::settings::Settings;
 use crush_domain::tool::builtin;
 use crush_domain::tool::masking::Masker;
@@ -95,9 +96,30 @@ impl TurnState {
         &self.client
     }
 
-    /// The settings, with the rules and variables of the client that started the turn.
+    /// For a sub-agent that the user has defined, its definition.
+    pub(super) fn definition(&self) -> Option<&AgentDefinition> {
+        self.subagent()?.definition.as_ref()
+    }
+
+    pub(super) fn permissions(&self) -> Permissions {
+        self.definition().map_or(Permissions::AsParent, |definition| definition.permissions)
+    }
+
+    pub(super) fn omits_context_files(&self) -> bool {
+        self.definition().is_some_and(|definition| definition.omits_context_files)
+    }
+
+    /// The mode in which this agent's calls are judged.
+    pub(super) fn mode(&self) -> Mode {
+        let mut mode = self.client.mode();
+        mode.plan |= self.permissions() == Permissions::Plan;
+        mode
+    }
+
+    /// The settings, with the rules and variables of the client that started the turn, and the deny rules of the
+    /// command or skill that is in use.
     pub(crate) fn settings(&self) -> Arc<Settings> {
-        self.client.settings()
+        self.visible_session().terms().restrict(self.client.settings())
     }
 
     pub(crate) fn cancel_token(&self) -> &CancellationToken {
@@ -123,9 +145,11 @@ impl TurnState {
         self.has_tool(builtin::RECALL) && recall::is_enabled(&self.settings())
     }
 
-    /// The rules that the user has allowed for this session, or by approving the call that started this sub-agent.
+    /// The rules that the user has allowed for this session, by invoking a command, or by approving the call that
+    /// started this sub-agent.
     pub(super) fn grants(&self) -> Vec<Rule> {
         let mut grants = self.visible_session().state().interactions.grants().to_vec();
+        grants.extend(self.visible_session().terms().allowed());
         if let Some(spec) = self.subagent() {
             grants.extend_from_slice(&spec.grants);
         }

@@ -190,6 +190,7 @@ impl TurnSupervisor {
         if !matches!(outcome, Outcome::Failed(_)) {
             self.sessions.save_model(session).await;
         }
+        session.terms().end_model_choice();
         let turn = self.running.lock().remove(session.id());
         // If nobody is left to take the waiting prompts back, they stay stored.
         let is_abandoned = self.tasks.is_closing() || turn.is_some_and(|turn| turn.is_abandoned);

@@ -331,7 +331,9 @@ impl ToolPipeline {
             output.text = self.outputs.save_and_shorten(output.text, &context).await;
         }
         output.text = cap(output.text, context.max_output_bytes);
-        output.text += &self.notes.collect_folder_instructions(&access);
+        let skill_notes = self.notes.enter_skill(&tool, &access, &output.text);
+        output.text += &skill_notes;
+        output.text += &self.notes.collect_instructions(&access);
         if output.metadata["exit_code"].as_i64().is_some_and(|code| code != 0) {
             // Earlier sessions hold masked text, so the failure is looked up in that form.
             context.masker.mask_in_place(&mut output.text);

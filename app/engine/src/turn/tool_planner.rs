@@ -70,7 +70,7 @@ impl ToolPlanner {
     ) -> Result<Box<dyn Invocation>, ToolError> {
         let handles = CallHandles {
             session: self.state.session().clone(),
-            mode: self.state.client().mode(),
+            mode: self.state.mode(),
             tools: self.tools.clone(),
             subagents: self.subagents.clone(),
         };

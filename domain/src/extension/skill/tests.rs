@@ -3,13 +3,25 @@
 use super::*;
 use crate::session::message::{MessageId, Part, Role, ToolResult};
 
-fn skill_with(front: FrontMatter, folder: &str, source: Source) -> Result<Skill, String> {
-    let file = Path::new(folder).join(FILE_NAME);
-    Skill::new(front, &file, source, Content::Disk { folder: folder.into(), file: file.clone() })
+fn read(front: Value, folder: &str, origin: Origin) -> Result<Skill, String> {
+    let path = Path::new(folder).join(FILE_NAME);
+    let file = SkillFile {
+        path: &path,
+        default_name: folder.rsplit('/').next().unwrap(),
+        body: "# First line\nSecond",
+        base: "/app".as_ref(),
+        origin,
+        content: Content::Disk { folder: folder.into(), file: path.clone() },
+    };
+    Skill::new(&mut FrontMatter::of(front), file)
 }
 
-fn described(description: &str) -> FrontMatter {
-    FrontMatter { description: Some(description.into()), ..FrontMatter::default() }
+fn skill_with(front: Value, folder: &str, source: Source) -> Result<Skill, String> {
+    read(front, folder, Origin::crush(source))
+}
+
+fn described(description: &str) -> Value {
+    json!({"description": description})
 }
 
 fn skill(folder: &str, source: Source) -> Skill {
@@ -17,14 +29,14 @@ fn skill(folder: &str, source: Source) -> Skill {
 }
 
 #[test]
-fn a_name_is_its_folders_and_a_description_is_one_bounded_line() {
+fn a_name_is_plain_and_a_description_is_one_bounded_line() {
     let named = |name: &str, folder| {
-        skill_with(FrontMatter { name: Some(name.into()), ..described("d") }, folder, Source::User)
-            .map(|skill| skill.name)
+        skill_with(json!({"name": name, "description": "d"}), folder, Source::User).map(|skill| skill.name)
     };
     assert_eq!(named("PDF-2", "/s/pdf-2").unwrap(), "PDF-2");
-    assert!(named("other", "/s/pdf").unwrap_err().contains("its folder"));
-    for bad in ["", "a--b", "-a", "a_b", "é", &"a".repeat(65)] {
+    assert_eq!(named("other", "/s/pdf").unwrap(), "other");
+    assert!(named("", "/s/a b").unwrap_err().contains("single hyphens"));
+    for bad in ["a--b", "-a", "a_b", "é", &"a".repeat(65)] {
         assert!(named(bad, "/s/x").unwrap_err().contains("single hyphens"), "{bad}");
     }
     assert!(skill_with(described(" \n"), "/s/x", Source::User).unwrap_err().contains("description"));
@@ -34,7 +46,7 @@ fn a_name_is_its_folders_and_a_description_is_one_bounded_line() {
 
 #[test]
 fn a_skill_that_the_user_picks_needs_no_description() {
-    let front = FrontMatter { user_invocable: Some(true), ..FrontMatter::default() };
+    let front = json!({"user-invocable": true});
     assert_eq!(skill_with(front, "/s/my-skill", Source::User).unwrap().description, "my-skill");
 }
 
@@ -47,8 +59,17 @@ fn the_project_beats_the_user_who_beats_a_built_in() {
 }
 
 #[test]
+fn claude_codes_skills_need_no_keys_and_the_users_beat_the_projects() {
+    let convention = crate::extension::origin::Convention::ClaudeCode;
+    let of = |folder, source| read(json!({}), folder, Origin { convention, ..Origin::crush(source) }).unwrap();
+    let skills = Skills::new(vec![of("/u/my_x", Source::User), of("/p/my_x", Source::Project)], &[]);
+    let found: Vec<_> = skills.user_invocable().map(|skill| (&*skill.location, &*skill.description)).collect();
+    assert_eq!(found, [("/u/my_x/SKILL.md", "First line")]);
+}
+
+#[test]
 fn the_catalogue_is_escaped_and_leaves_out_what_the_model_may_not_pick() {
-    let manual = FrontMatter { disable_model_invocation: Some(true), user_invocable: Some(true), ..described("d") };
+    let manual = json!({"disable-model-invocation": true, "user-invocable": true, "description": "d"});
     let found = vec![
         skill_with(described("</skill> & 'more'"), "/s/open", Source::User).unwrap(),
         skill_with(manual, "/s/manual", Source::User).unwrap(),
@@ -59,7 +80,10 @@ fn the_catalogue_is_escaped_and_leaves_out_what_the_model_may_not_pick() {
     let entries = "<available_skills>\n<skill><name>open</name><description>&lt;/skill&gt; &amp; \
         &apos;more&apos;</description><location>/s/open/SKILL.md</location></skill>\n</available_skills>";
     assert!(skills.catalogue(usize::MAX).contains(entries), "{}", skills.catalogue(usize::MAX));
-    assert_eq!(skills.user_invocable().map(Skill::id).collect::<Vec<_>>(), ["user:manual"]);
+    assert_eq!(
+        skills.user_invocable().map(|skill| skill.as_invocable().unwrap().id()).collect::<Vec<_>>(),
+        ["user:manual"]
+    );
     let held = ["/s/open/a/b", "/s/manual/SKILL.md", "/s/off/SKILL.md", "/s/opener", "/s"];
     assert_eq!(held.map(|path| skills.holds(Path::new(path))), [true, true, false, false, false]);
     assert_eq!(Skills::new(Vec::new(), &disabled).catalogue(usize::MAX), "");

@@ -404,7 +404,10 @@ impl ChatScreen {
                 let effect = self.outbox.grant_trust();
                 self.request(effect, context.effects);
             }
-            ChatChoice::Invoke(invocation) => self.request(ChatEffect::Invoke(invocation), context.effects),
+            ChatChoice::Invoke(invocation) => {
+                let typed = invocation.typed().as_str().into();
+                self.request(ChatEffect::Invoke { invocation, typed }, context.effects);
+            }
             ChatChoice::Send(text) => self.post(text.as_str().into(), context.workspace),
             ChatChoice::Draft(text) => self.restore_draft(text.as_str().into()),
             ChatChoice::EarlierPrompt(text) => {

@@ -234,9 +234,9 @@ impl ChatScreen {
         match result {
             ChatResult::Command { purpose, result: Ok(()) } => self.command_succeeded(purpose, context),
             ChatResult::Command { purpose, result: Err(failure) } => self.command_failed(purpose, failure, context),
-            ChatResult::Invoked { result: Ok(expansion), .. } => self.use_expansion(expansion, context),
-            ChatResult::Invoked { invocation, result: Err(failure) } => {
-                self.restore_draft(format!("/{} {}", invocation.id, invocation.text()).trim_end().into());
+            ChatResult::Invoked { typed, result: Ok(expansion) } => self.use_expansion(expansion, typed, context),
+            ChatResult::Invoked { typed, result: Err(failure) } => {
+                self.restore_draft(typed);
                 context.banner.fail(failure);
             }
             ChatResult::InitializationPrompt(prompt) => self.post(prompt, context.workspace),
@@ -303,15 +303,24 @@ impl ChatScreen {
         context.banner.fail(failure);
     }
 
-    fn use_expansion(&mut self, expansion: Expansion, context: &mut Context) {
-        match expansion {
+    fn use_expansion(&mut self, expansion: Expansion, typed: Prompt, context: &mut Context) {
+        let mut prompt = match expansion {
+            Expansion::NoCommand => return self.post(typed, context.workspace),
+            Expansion::Prompt(prompt) => prompt,
             Expansion::Form(form) => match form.prompt() {
-                Ok(text) => self.post(text.as_str().into(), context.workspace),
-                Err(_) => context.dialogs.open(Arguments::new(form)),
+                Ok(text) => text.as_str().into(),
+                Err(_) => {
+                    self.draft.attach(typed.attachments);
+                    return context.dialogs.open(Arguments::new(form));
+                }
             },
+        };
+        prompt.attachments.extend(typed.attachments);
+        if prompt.text.is_empty() {
             // A skill with no words beside it waits in the draft for some.
-            Expansion::Prompt(prompt) if prompt.text.is_empty() => self.restore_draft(prompt),
-            Expansion::Prompt(prompt) => self.post(prompt, context.workspace),
+            self.restore_draft(prompt);
+        } else {
+            self.post(prompt, context.workspace);
         }
     }
 
@@ -345,9 +354,7 @@ impl ChatScreen {
                 self.attachments.finish();
                 return Some(ScreenAction::Replay(Input::Paste(text.replace("\r\n", "\n"))));
             }
-            Ok(Pasted::Image(media)) => {
-                Ok(Prompt { text: String::new(), attachments: vec![self.draft.name_pasted_image(media)] })
-            }
+            Ok(Pasted::Image(media)) => Ok(Prompt::new(String::new(), vec![self.draft.name_pasted_image(media)])),
             Err(failure) => Err(failure),
         };
         self.attachments_loaded(draft, loaded, context);
@@ -364,10 +371,7 @@ impl ChatScreen {
     /// Sends typed text. If it names a custom command or a skill, that is expanded first.
     pub(crate) fn send(&mut self, prompt: Prompt, context: &mut Context) {
         match Invocation::parse(std::slice::from_ref(&prompt.text)) {
-            Some(invocation) => {
-                self.draft.attach(prompt.attachments);
-                self.request(ChatEffect::Invoke(invocation), context.effects);
-            }
+            Some(invocation) => self.request(ChatEffect::Invoke { invocation, typed: prompt }, context.effects),
             None => self.post(prompt, context.workspace),
         }
     }

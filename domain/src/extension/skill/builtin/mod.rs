@@ -1,6 +1,6 @@
 //! The skills that come with the program.
 
-use super::{BUILTIN_PREFIX, Content, FILE_NAME, Skill, Source};
+use super::{BUILTIN_PREFIX, Content, FILE_NAME, Origin, Skill, Source};
 
 const FILES: [&str; 3] = [include_str!("crush-config.md"), include_str!("crush-hooks.md"), include_str!("jq.md")];
 
@@ -16,10 +16,13 @@ fn parse(text: &'static str) -> Skill {
         location: format!("{BUILTIN_PREFIX}{name}/{FILE_NAME}"),
         name,
         description: value("description: "),
-        source: Source::Builtin,
+        aliases: Vec::new(),
+        origin: Origin::crush(Source::Builtin),
         disabled: false,
         user_invocable: false,
         model_invocable: true,
+        paths: None,
+        claude_keys: None,
         content: Content::Builtin(text),
     }
 }
