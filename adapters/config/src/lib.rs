@@ -18,6 +18,7 @@ mod editing;
 mod expand;
 mod extensions;
 mod file;
+mod front_matter;
 mod hooks;
 mod import_offer;
 mod json;
@@ -45,7 +46,7 @@ pub use self::config::Config;
 pub use self::crushrc::{CRUSHRC_ROLE, crushrc_main};
 pub use self::dirs::Dirs;
 #[cfg(any(test, fuzzing))]
-pub use self::extensions::front_matter::fuzz::front_matter as fuzz;
+pub use self::front_matter::fuzz::front_matter as fuzz;
 pub use self::launch::{Launch, switch};
 pub use self::load::read_prompt_file;
 pub use self::merged::Setting;

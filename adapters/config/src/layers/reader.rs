@@ -291,9 +291,24 @@ impl<'a> LayerReader<'a> {
             self.layers.note_hook_origin(hook, location, self.dirs);
         }
         result.apply(&mut self.layers.merged);
+        if let Some(script) = plugin_script {
+            self.give_tools_their_plugin(&layer, script);
+        }
         self.layers.files.sourced.extend(result.sourced);
         self.layers.warnings.extend(result.warnings);
         Ok(Outcome::Applied)
+    }
+
+    /// Lets the custom tools that a plugin's script has declared find that plugin's files.
+    fn give_tools_their_plugin(&mut self, layer: &json::Object, script: &Path) {
+        let Some(Value::Object(tools)) = layer.get("custom_tools") else { return };
+        for tool in tools.keys() {
+            for (name, path) in plugin_variables(script) {
+                let value = crate::expand::escape(&path.to_string_lossy()).into();
+                let origin = script.display().to_string();
+                self.layers.merged.add(Source::single(origin, &["custom_tools", tool, "env", name], value));
+            }
+        }
     }
 
     /// Returns a warning if a crushrc adds a model to a provider that is not in the script, a lower layer or the catalog.
