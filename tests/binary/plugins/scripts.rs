@@ -54,3 +54,12 @@ fn scripts_from_github_are_installed_as_crush_1_does_and_edits_are_kept() {
     machine.crush(&["plugin", "uninstall", "acme/tools"]).exits(0);
     assert!(!folder.exists());
 }
+
+#[test]
+fn a_scripts_custom_tool_finds_the_plugins_files() {
+    let machine = machine();
+    let tool = "tool add notes --description Notes --skip-permission true --command 'cat \"$CRUSH_PLUGIN_DIR/notes\"'";
+    machine.write(&format!("{INSTALLED}/a$b/tool.sh"), tool);
+    machine.write(&format!("{INSTALLED}/a$b/notes"), "From the plugin");
+    assert_eq!(result_of(&machine, Reply::call("notes", json!({}))), "From the plugin");
+}
