@@ -48,6 +48,7 @@ fn an_import_from_outside_waits_for_trust_and_a_guarded_one_never_comes() {
         machine.write(path, format!("[mark {}]", number + 1));
     }
     std::os::unix::fs::symlink(machine.home.join("linked"), machine.project.join("link.md")).unwrap();
+    std::os::unix::fs::symlink("private/a.md", machine.project.join("CLAUDE.local.md")).unwrap();
     assert!(marks(&sent(&machine)).is_empty());
     machine.crush(&["trust"]).exits(0);
     assert_eq!(marks(&sent(&machine)), [1, 2]);
@@ -100,5 +101,6 @@ fn the_users_own_files_need_an_import_and_any_file_can_be_excluded() {
 
     machine.configure(json!({"options": {"imports": ["claude-code", "codex"]}}));
     machine.write(".claude/settings.json", json!({"claudeMdExcludes": ["**/rules/old/**"]}).to_string());
+    machine.crush(&["trust"]).exits(0);
     assert_eq!(marks(&sent(&machine)), [1, 2, 3, 4, 6]);
 }

@@ -76,6 +76,11 @@ impl<'a> ContextReader<'a> {
             if batch.targets.contains(&found.target) {
                 continue;
             }
+            let is_link = found.path != found.target;
+            if is_link && self.settings.rules.hides("view", &found.target, &self.settings.cwd) {
+                self.warn(format!("{} is left out: it leads to a file that a deny rule covers", found.path.display()));
+                continue;
+            }
             match self.read_text(&found.path) {
                 Ok(text) => self.add_by_condition(found, &text, &mut batch),
                 Err(error) => self.warn(format!("the context file {} is left out: {error}", found.path.display())),

@@ -43,6 +43,7 @@ fn find_in(search: &mut FileSearch, folder: &Folder, settings: &Settings) -> Vec
     let mut agents = Vec::new();
     for found in search.files(folder, Sought::Markdown).into_iter().rev() {
         if found.path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("readme.md")) {
+            search.note_unused(&found.path, "a README is not an agent");
             continue;
         }
         match read(search, &found, origin, &settings.skills) {

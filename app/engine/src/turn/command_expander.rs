@@ -71,12 +71,10 @@ impl CommandExpander {
     /// Adds a command's text to the conversation. If the command is for a sub-agent, it returns the call for that.
     async fn expand(&self, invocation: &Invocation) -> Result<Option<ToolCall>, Failure> {
         let (invocable, command) = self.commands.read_claude_command(&invocation.id)?;
-        if let Some(agent) = &command.keys.agent {
-            self.check_agent(agent)?;
-        }
+        let agent = command.keys.agent.as_ref().map(|name| self.find_agent(name, &invocable)).transpose()?;
         self.apply_terms(&invocable, &command)?;
         let body = self.fill(invocation, &invocable, &command).await?;
-        if let Some(agent) = &command.keys.agent {
+        if let Some(agent) = agent {
             let input = json!({"prompt": body.text, "subagent_type": agent}).to_string();
             return Ok(Some(ToolCall { id: new_id(), name: builtin::AGENT.into(), input }));
         }
@@ -88,11 +86,14 @@ impl CommandExpander {
         Ok(None)
     }
 
-    fn check_agent(&self, agent: &str) -> Result<(), Failure> {
+    /// Returns the agent's full name. A plugin's file may name that plugin's agents without their prefix.
+    fn find_agent(&self, agent: &str, invocable: &Invocable) -> Result<String, Failure> {
         let settings = self.state.settings();
         let names = subagent::names(&settings.agent_definitions);
-        if names.contains(&agent) {
-            return Ok(());
+        for name in [invocable.origin.full_name(agent).to_lowercase(), agent.to_owned()] {
+            if names.contains(&name.as_str()) {
+                return Ok(name);
+            }
         }
         Err(Failure::new(format!("there is no agent {agent:?}")).hint(format!("the agents are {}", names.join(", "))))
     }
