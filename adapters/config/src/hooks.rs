@@ -124,6 +124,10 @@ pub(crate) fn remove_foreign_events(layer: &mut Object, path: &Path) -> Vec<Stri
 /// Claude Code gains events all the time. So a name that is like none of ours is taken for one of its events, if its
 /// hooks are in that form.
 fn is_foreign(event: &str, entries: &Value) -> bool {
+    // The search for a similar name is slow, and a correct name must not cost it.
+    if HookEvent::parse(event).is_ok() {
+        return false;
+    }
     if HookEvent::is_foreign(event) {
         return true;
     }

@@ -69,7 +69,10 @@ fn complete(hooks: &mut Value, placeholders: &Placeholders, env: &Values) {
 /// Whether a translated file has a hook that may be able to refuse something.
 pub(crate) fn sets_guard(file: &SourceFile) -> bool {
     let Some(Value::Object(events)) = file.layer.get("hooks") else { return false };
-    events.keys().any(|event| HookEvent::may_mean_a_guard(event))
+    events.keys().any(|name| match HookEvent::parse(name) {
+        Ok(event) => event.can_block(),
+        Err(_) => HookEvent::may_mean_a_guard(name),
+    })
 }
 
 /// Whether the package at `root`, which cannot be opened, may have a hook that can refuse something. `entry_text` is

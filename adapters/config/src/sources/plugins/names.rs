@@ -48,9 +48,17 @@ pub(crate) fn inner_path(written: &str) -> Result<PathBuf, Failure> {
     Ok(path)
 }
 
-/// The real path of `relative` in the folder whose real path is `root`. It fails if a link leads out of that folder.
+/// The real path of an [`inner_path`] in the folder whose real path is `root`. It fails if a link leads out of that
+/// folder.
 pub(crate) fn locate_in(root: &Path, relative: &Path) -> Result<PathBuf, Failure> {
-    let path = real_path(&root.join(relative));
+    let mut path = root.to_owned();
+    for name in relative {
+        path.push(name);
+        // Resolving looks at every folder from the top down, which is too slow to do for each file at each start.
+        if path.is_symlink() {
+            path = real_path(&path);
+        }
+    }
     if path.starts_with(root) { Ok(path) } else { Err(leads_outside(&relative.to_string_lossy())) }
 }
 
