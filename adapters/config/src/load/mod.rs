@@ -13,7 +13,7 @@ mod sandbox;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crush_domain::extension::skill::{Skills, Source};
+use crush_domain::extension::skill::Source;
 use crush_domain::failure::Failure;
 use crush_domain::settings::{Settings, SwitchedOff};
 use crush_ports::catalog::Catalog;
@@ -67,7 +67,7 @@ pub(crate) async fn load(launch: &Launch, dirs: &Dirs, catalog: &dyn Catalog) ->
     settings.is_project_trusted = loader.trust.is_project_trusted();
     settings.hooks = integrations::hooks(hooks, &layers.project_hooks);
     settings.integrations = integrations::servers(mcp, lsp, &options, launch, &mut loader.warnings);
-    switch_off(launch, &options.disabled_skills, &mut settings, &mut loader.unused);
+    switch_off(launch, &mut settings, &mut loader.unused);
     settings.sandbox = loader.sandbox(&options, &settings, &merged, catalog).map(Arc::new);
     loader.warn_of_doubtful_rules(&settings.rules);
 
@@ -96,9 +96,9 @@ pub(crate) async fn load(launch: &Launch, dirs: &Dirs, catalog: &dyn Catalog) ->
 }
 
 /// Turns off the servers and skills that the user has turned off in Crush 1.0's interface.
-fn switch_off(launch: &Launch, disabled_skills: &[String], settings: &mut Settings, unused: &mut Vec<String>) {
+fn switch_off(launch: &Launch, settings: &mut Settings, unused: &mut Vec<String>) {
     // Opening the database takes time, which a project with no server and no skill of its own need not spend.
-    let has_own_skills = settings.skills.enabled().any(|skill| skill.source != Source::Builtin);
+    let has_own_skills = settings.skills.enabled().any(|skill| skill.origin.source != Source::Builtin);
     let Some(read) = launch.read_switched_off.filter(|_| has_own_skills || !settings.integrations.mcp.is_empty())
     else {
         return;
@@ -112,6 +112,6 @@ fn switch_off(launch: &Launch, disabled_skills: &[String], settings: &mut Settin
     }
     if !skills.is_empty() {
         unused.push(format!("these skills are turned off in Crush 1.0's interface: {}", skills.join(", ")));
-        settings.skills = Skills::new(settings.skills.all().to_vec(), &[disabled_skills, &skills].concat());
+        settings.skills = settings.skills.without(&skills);
     }
 }

@@ -3,12 +3,13 @@
 
 use std::sync::Arc;
 
+use crush_domain::call_repair;
 use crush_domain::extension::claude_command;
+use crush_domain::extension::hook::CallStage;
 use crush_domain::failure::Failure;
 use crush_domain::permission::{Access, Verdict};
 use crush_domain::session::message::{Attachment, AttachmentContent, ToolCall};
 use crush_domain::text;
-use crush_domain::tool::repair;
 use crush_ports::config::CredentialStore;
 use crush_ports::files::ProjectFiles;
 use crush_ports::jobs::Jobs;
@@ -116,13 +117,13 @@ impl CommandSteps {
         self.approver.refresh_rules().await?;
         let tool = self.planner.find_usable(name).ok_or_else(|| format!("there is no {name} tool"))?;
         let call = ToolCall { id: new_id(), name: name.to_owned(), input: Value::from(input.clone()).to_string() };
-        let hooks = self.hooks.before_call(&call, &input).await.combined;
+        let hooks = self.hooks.run_for_call(&call, &input, CallStage::Requested).await.combined;
         self.state.ensure_not_cancelled()?;
         if hooks.blocks() {
             return Err(format!("a hook refused it: {}", hooks.reason).into());
         }
         hooks.rewrite(&mut input);
-        repair::repair_arguments(name, &tool.spec.parameters, &mut input);
+        call_repair::repair_arguments(name, &tool.spec.parameters, &mut input);
 
         let mut invocation = self.planner.plan(&tool, &input, context)?;
         let details = CallDetails {

@@ -218,7 +218,7 @@ impl PromptBuilder {
             ..settings.for_prompt_files()
         };
         let project = settings.git_root.as_ref().unwrap_or(&settings.cwd);
-        for file in self.context_files.context_files() {
+        for file in self.context_files.context_files(settings) {
             let list =
                 if file.path.starts_with(project) { &mut data.context_files } else { &mut data.global_context_files };
             list.push(FileData { path: file.path.to_string_lossy().into_owned(), content: file.content });

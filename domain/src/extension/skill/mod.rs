@@ -271,6 +271,16 @@ impl Skills {
         Self { plugin_roots: roots.into(), ..self }
     }
 
+    /// Returns the same skills, with those that have one of the names disabled too.
+    #[must_use]
+    pub fn without(&self, names: &[String]) -> Self {
+        let mut skills = self.all.to_vec();
+        for skill in &mut skills {
+            skill.disabled |= names.iter().any(|name| name.eq_ignore_ascii_case(&skill.name));
+        }
+        Self { all: skills.into(), plugin_roots: self.plugin_roots.clone() }
+    }
+
     /// Returns all skills, including disabled ones, by source and then by name.
     pub fn all(&self) -> &[Skill] {
         &self.all
