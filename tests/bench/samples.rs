@@ -79,6 +79,37 @@ pub(crate) fn skills(home: &Path, count: usize) {
     }
 }
 
+/// Installs plugins in Claude Code's format, each with a hook, a skill, a command and a sub-agent.
+pub(crate) fn plugins(home: &Path, count: usize) {
+    let instructions = "A step of the instructions, which matter once the file is used.\n".repeat(60);
+    let markdown = format!("---\nname: check\ndescription: Checks a change from start to end.\n---\n{instructions}");
+    let hook = r#"{"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "true"}]}]}}"#;
+    for n in 0..count {
+        let manifest = format!(r#"{{"name": "plugin-{n}", "version": "1.0.0", "description": "A plugin"}}"#);
+        for (path, text) in [
+            (".claude-plugin/plugin.json", &*manifest),
+            ("hooks/hooks.json", hook),
+            ("skills/check/SKILL.md", &markdown),
+            ("commands/run.md", &markdown),
+            ("agents/check.md", &markdown),
+        ] {
+            let file = home.join(format!(".config/crush/plugins/plugin-{n}/{path}"));
+            fs::create_dir_all(file.parent().unwrap()).unwrap();
+            fs::write(file, text).unwrap();
+        }
+    }
+}
+
+/// Installs plugins in Crush 1.0's format, each of which declares a tool.
+pub(crate) fn script_plugins(home: &Path, count: usize) {
+    let folder = home.join(".config/crush/plugins");
+    fs::create_dir_all(&folder).unwrap();
+    for n in 0..count {
+        fs::write(folder.join(format!("{n}.sh")), format!("tool add tool{n} --description Checks --command true\n"))
+            .unwrap();
+    }
+}
+
 /// Writes a `crushrc` of about thirty typical lines, followed by `more`.
 pub(crate) fn crushrc(home: &Path, more: &str) {
     let lines = r#"provider add work# --type openai-compat --base-url "http://${MODEL_HOST:-models.invalid}/#/v1"

@@ -10,10 +10,12 @@ use crate::{kit, report, samples};
 /// A setup's name, and a function that prepares the home and the project.
 type Setup = (&'static str, fn(&Path, &Path));
 
-const SETUPS: [Setup; 4] = [
+const SETUPS: [Setup; 6] = [
     ("none", |_, _| {}),
     ("a crushrc", |home, _| samples::crushrc(home, "")),
     ("200 skills", |home, _| samples::skills(home, 200)),
+    ("20 plugins for Claude Code", |home, _| samples::plugins(home, 20)),
+    ("20 script plugins", |home, _| samples::script_plugins(home, 20)),
     ("a real user's", realistic_setup),
 ];
 

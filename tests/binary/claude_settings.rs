@@ -141,3 +141,11 @@ fn a_servers_entry_expands_variables_and_runs_no_command() {
     run(&machine, Vec::new(), 0);
     assert_eq!(machine.read("arguments"), "world|fallback|$(touch expanded)|$WHO|");
 }
+
+#[test]
+fn a_hook_gets_an_empty_stdout_from_a_command_that_printed_nothing() {
+    let machine = Machine::new(Vec::new());
+    machine.configure(json!({"hooks": {"PostToolUse": [{"type": "command", "command": "cat > payload"}]}}));
+    run(&machine, vec![bash("echo -n")], 0);
+    assert_eq!(machine.read("payload").parse::<Value>().unwrap()["tool_response"]["stdout"], "");
+}

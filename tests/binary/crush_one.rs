@@ -96,7 +96,7 @@ fn a_prompt_file_replaces_the_prompt_however_it_was_saved_and_the_flag_wins() {
     assert_eq!(system_prompt(&machine), "Another prompt.");
 
     machine.write("other.tpl", "{{if}}");
-    machine.crush(&["run", "--prompt", "coder=other.tpl", "go"]).exits(1).says("other.tpl");
+    machine.crush(&["run", "--prompt", "coder=other.tpl", "go"]).exits(2).says("other.tpl");
 }
 
 #[test]

@@ -158,7 +158,7 @@ fn other_agents_transcripts_are_read_only_when_switched_on() {
     configure("option recall-source codex");
     assert_eq!(ids(&["aardvark"]), ["x1"]);
     configure("option recall-source cursor");
-    machine.crush(&["recall", "aardvark"]).exits(1).says("expected claude-code or codex");
+    machine.crush(&["recall", "aardvark"]).exits(0).says("expected claude-code or codex");
 }
 
 #[test]

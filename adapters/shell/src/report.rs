@@ -3,6 +3,7 @@
 use std::time::SystemTime;
 
 use crush_domain::project::undo::ONLY_PRINTED;
+use crush_domain::tool::builtin::NO_OUTPUT;
 use crush_domain::tool::long_output::Room;
 use crush_ports::tool::{ToolContext, ToolError, ToolOutput};
 use serde_json::json;
@@ -64,7 +65,7 @@ impl CallReport {
         let id = self.job_id.as_deref().unwrap_or_default();
         match exit_code {
             Some(0) if self.is_job_known => format!("Job {id} has ended."),
-            Some(0) if output.is_empty() => "no output".to_owned(),
+            Some(0) if output.is_empty() => NO_OUTPUT.to_owned(),
             Some(0) => String::new(),
             Some(code) => format!("Exit code {code}"),
             None if self.is_job_known => "(Still running.)".to_owned(),

@@ -19,6 +19,8 @@ pub const RECALL: &str = "recall";
 pub const SEARCH: &str = "tool_search";
 /// The name of every MCP server's tool starts with this.
 pub const MCP_PREFIX: &str = "mcp_";
+/// The result of a command that has succeeded and printed nothing.
+pub const NO_OUTPUT: &str = "no output";
 
 /// Every built-in tool. Where several share one of Claude Code's names, the closest to it comes first.
 #[rustfmt::skip]

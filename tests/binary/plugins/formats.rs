@@ -23,6 +23,20 @@ fn a_hook_gets_its_folders_and_options_as_they_are() {
 }
 
 #[test]
+fn an_option_that_the_config_sets_reaches_markdown_as_its_value() {
+    let machine = machine();
+    let manifest = json!({"name": "a", "userConfig": {"price": {}, "token": {}}});
+    write_json(&machine, &format!("{INSTALLED}/a/.claude-plugin/plugin.json"), manifest);
+    machine.write(&format!("{INSTALLED}/a/commands/say.md"), "Say ${user_config.price} and ${user_config.token}.");
+    let env = json!({"CLAUDE_PLUGIN_OPTION_PRICE": r"\$5", "CLAUDE_PLUGIN_OPTION_TOKEN": "$(echo computed)"});
+    machine.configure(json!({"env": env}));
+    machine.model.push(Reply::text("Done."));
+    machine.crush(&["run", "/a:say"]).exits(0);
+    assert_has(&machine.last_sent(), &["Say $5 and ${user_config.token}."]);
+    assert_has(&machine.crush(&["doctor"]).stdout, &["CLAUDE_PLUGIN_OPTION_TOKEN"]);
+}
+
+#[test]
 fn two_plugins_may_have_the_same_hook() {
     let machine = machine();
     for name in ["a b", "c d"] {

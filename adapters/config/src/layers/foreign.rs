@@ -14,6 +14,7 @@ use super::json_file::JsonFile;
 use super::plugins::{ChosenPlugin, OwnPlugins, PluginChooser, lost_guard};
 use super::rules;
 use crate::dirs::{Dirs, real_path};
+use crate::expand::Expander;
 use crate::json;
 use crate::launch::Launch;
 use crate::merged::{MergedConfig, Source};
@@ -196,12 +197,15 @@ impl<'a> ForeignReader<'a> {
         }
     }
 
-    /// The user's variables, and those that any config sets. Only their being set matters, and not their values.
+    /// The user's variables, and those that any config sets. No command is run for them, so a variable whose value
+    /// depends on one stands for itself, as `${NAME}`.
     fn variables_for_servers(&self) -> Environment {
         let mut env = self.launch.env.clone();
         for merged in [&self.merged, &self.layers.merged] {
             for (name, value) in merged.object.get("env").and_then(Value::as_object).into_iter().flatten() {
-                env.set(name, value.as_str().unwrap_or_default());
+                let expander = Expander { env: &env, cwd: &self.dirs.cwd, shell: &self.launch.shell };
+                let known = expander.without_commands(name, value.as_str().unwrap_or_default()).ok().flatten();
+                env.set(name, known.unwrap_or_else(|| format!("${{{name}}}")));
             }
         }
         env

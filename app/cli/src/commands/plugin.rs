@@ -18,7 +18,7 @@ pub(crate) async fn main(global: &GlobalArgs, action: PluginAction) -> Result<St
     let message = match action {
         PluginAction::Install { source, project, yes } => {
             let proposal = plugins.propose_install(&source, project).await?;
-            carry_out(&plugins, &proposal, yes).await?
+            confirm_and_install(&plugins, &proposal, yes).await?
         }
         PluginAction::List(format) => return list(global, &plugins, format).await,
         PluginAction::Update(args) => return update(&plugins, args).await,
@@ -46,7 +46,7 @@ fn name_of(plugin: &NamedPlugin) -> PluginName {
 }
 
 /// Installs a proposal once the user has agreed to it, and returns the message to print.
-async fn carry_out(plugins: &Plugins, proposal: &Proposal, has_agreed: bool) -> Result<String, Failure> {
+async fn confirm_and_install(plugins: &Plugins, proposal: &Proposal, has_agreed: bool) -> Result<String, Failure> {
     if proposal.needs_consent() {
         output::print(&proposal.description())?;
         if !has_agreed {
@@ -89,7 +89,7 @@ async fn update(plugins: &Plugins, args: PluginUpdateArgs) -> Result<Status, Fai
 
 async fn update_one(plugins: &Plugins, name: &PluginName, args: &PluginUpdateArgs) -> Result<String, Failure> {
     match plugins.propose_update(name, args.force).await? {
-        Some(proposal) => carry_out(plugins, &proposal, args.yes).await,
+        Some(proposal) => confirm_and_install(plugins, &proposal, args.yes).await,
         None => Ok(format!("{} is up to date.", name.name)),
     }
 }

@@ -19,6 +19,7 @@ pub(crate) async fn main(global: &GlobalArgs, args: RecallArgs) -> Result<Status
         Err(failure) => return Ok(Status::Usage.explain(&failure)),
     };
     let config = wiring::config::load_trusted(global).await?;
+    output::warn_all(&config.warnings());
     if config.settings().recall.is_empty() {
         return Err(Failure::new("recall is turned off").hint("remove `option recall false`, or options.recall"));
     }

@@ -4,6 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::HookEvent;
 use super::claude_tools::extend_object;
+use crate::tool::builtin::NO_OUTPUT;
 
 /// The tool call that an event is about.
 #[derive(Debug, Clone, Copy)]
@@ -143,7 +144,7 @@ impl HookInput<'_> {
 fn response(call: HookCall<'_>, output: &str) -> Value {
     let mut response = json!({"success": true, "output": output});
     if call.tool == "bash" {
-        response["stdout"] = output.into();
+        response["stdout"] = if output == NO_OUTPUT { "" } else { output }.into();
         response["stderr"] = "".into();
     }
     if let Some(path) = call.input.get("file_path") {

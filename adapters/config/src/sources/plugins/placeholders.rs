@@ -63,6 +63,11 @@ impl Placeholders {
         self.options.iter().filter(|option| option.value.is_none()).map(|option| option.variable.as_str())
     }
 
+    /// The variables of the options whose value a command of the config computes, and which is not known yet.
+    pub(super) fn computed(&self) -> impl Iterator<Item = &str> {
+        self.options.iter().filter(|option| option.is_computed()).map(|option| option.variable.as_str())
+    }
+
     /// The variables that a hook needs besides the user's own.
     pub(super) fn hook_env(&self) -> Values {
         let mut values = self.folders.clone();
@@ -84,7 +89,7 @@ impl Placeholders {
 
     fn with_options(&self, is_wanted: impl Fn(&UserOption) -> bool) -> Values {
         let mut values = self.folders.clone();
-        for option in self.options.iter().filter(|option| is_wanted(option)) {
+        for option in self.options.iter().filter(|option| is_wanted(option) && !option.is_computed()) {
             values.extend(option.value.clone().map(|value| (option.placeholder.clone(), value)));
         }
         values
@@ -106,6 +111,10 @@ impl Placeholders {
 }
 
 impl UserOption {
+    fn is_computed(&self) -> bool {
+        self.value.as_ref() == Some(&self.as_reference().1)
+    }
+
     fn as_reference(&self) -> (String, String) {
         (self.placeholder.clone(), format!("${{{}}}", self.variable))
     }

@@ -42,6 +42,10 @@ pub(crate) fn translate(package: Package, surroundings: Surroundings<'_>) -> Plu
     for variable in placeholders.missing() {
         manifest.warn(&format!("the plugin {name} needs a value for one of its options; set the variable {variable}"));
     }
+    for variable in placeholders.computed() {
+        let reason = "a command computes it, so only servers and the hooks that are shell text get it";
+        manifest.note_unused(&format!("{variable}, in Markdown files and other hooks,"), reason);
+    }
 
     let variables = match package.format {
         Format::ClaudeCode => placeholders.for_markdown(),
