@@ -114,6 +114,9 @@ pub trait TrustStore: Send + Sync {
     /// Fails if a project's hook would now run a script that is not trusted, as after a checkout of another branch.
     fn check_scripts_of(&self, hook: &Hook) -> Result<(), Failure>;
 
+    /// The same for the command of a project's custom tool.
+    fn check_scripts_in(&self, command: &str) -> Result<(), Failure>;
+
     /// Keeps a file trusted after a change to it that the user has just approved.
     async fn renew_trust(&self, path: PathBuf) -> Result<(), Failure>;
 }

@@ -111,9 +111,19 @@ fn an_odd_value_costs_only_what_it_configures_unless_it_is_a_guard() {
     assert!(stderr.contains("env has a value of the wrong kind"), "{stderr}");
     assert!(stderr.contains("the server odd is left out"), "{stderr}");
 
-    for broken in [r#"{"permissions": {"deny": "Bash"}}"#, r#"{"permissions": {"deny": ["Bash""#] {
+    let unmarked_utf16: String = r#"{"permissions": {"deny": ["Bash"]}}"#.chars().flat_map(|c| [c, '\0']).collect();
+    for broken in [
+        r#"{"permissions": {"deny": "Bash"}}"#,
+        r#"{"permissions": {"deny": ["Bash""#,
+        r#"{"permissions": {"denny": ["Bash"]}}"#,
+        r#"{"permissions": {"deny": ["Raed(private/**)"]}}"#,
+        r#"{"permission": {"deny": ["Bash"]}}"#,
+        r#"{"deny": ["Bash"]}"#,
+        r#"{"hook": {"PreToolUse": []}}"#,
+        &unmarked_utf16,
+    ] {
         machine.write(SETTINGS, broken);
-        assert!(run(&machine, Vec::new(), 1).contains(SETTINGS));
+        assert!(run(&machine, Vec::new(), 1).contains(SETTINGS), "{broken}");
     }
 }
 
@@ -148,4 +158,14 @@ fn a_hook_gets_an_empty_stdout_from_a_command_that_printed_nothing() {
     machine.configure(json!({"hooks": {"PostToolUse": [{"type": "command", "command": "cat > payload"}]}}));
     run(&machine, vec![bash("echo -n")], 0);
     assert_eq!(machine.read("payload").parse::<Value>().unwrap()["tool_response"]["stdout"], "");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_whose_name_has_another_letter_case_is_pointed_out() {
+    let machine = Machine::new(Vec::new());
+    machine.write(".claude/Settings.json", "{}");
+    machine.write(".MCP.json", "{}");
+    let stderr = run(&machine, Vec::new(), 0);
+    assert!(stderr.contains("must be called settings.json") && stderr.contains("must be called .mcp.json"), "{stderr}");
 }

@@ -82,6 +82,7 @@ mockall::mock! {
         async fn trust(&self) -> Result<(), Failure>;
         fn is_trusted(&self, path: &Path) -> bool;
         fn check_scripts_of(&self, hook: &crush_domain::extension::hook::Hook) -> Result<(), Failure>;
+        fn check_scripts_in(&self, command: &str) -> Result<(), Failure>;
         async fn renew_trust(&self, path: PathBuf) -> Result<(), Failure>;
     }
     impl ContextFiles for Config {

@@ -89,7 +89,7 @@ impl Rule {
             let exempt = match pattern.strip_prefix('!') {
                 Some(exempt) if name != "Bash" => exempt,
                 _ => {
-                    rules.push(Self::parse(text)?);
+                    rules.push(Self::parse_restriction(text)?);
                     continue;
                 }
             };

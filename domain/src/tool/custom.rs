@@ -26,6 +26,8 @@ pub struct CustomTool {
     pub schema: Option<Map<String, Value>>,
     pub timeout: Duration,
     pub env: BTreeMap<String, Secret>,
+    /// The scripts that a project's tool runs must still be trusted when it is called.
+    pub is_from_project: bool,
 }
 
 /// A tool's own part, or one of its actions.
@@ -146,6 +148,11 @@ impl CustomTool {
             title: label(own_or_shared(&action.title, &self.main.title)),
             summary: label(own_or_shared(&action.summary, &self.main.summary)),
         })
+    }
+
+    /// The commands that a call may run.
+    pub fn commands(&self) -> impl Iterator<Item = &String> {
+        self.operations().map(|operation| &operation.command).filter(|command| !command.is_empty())
     }
 
     fn operations(&self) -> impl Iterator<Item = &Operation> {

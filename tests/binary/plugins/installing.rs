@@ -140,3 +140,14 @@ fn a_plugin_does_not_replace_another_of_its_name() {
     install(&machine, "../two").exits(1).says("crush plugin uninstall guard");
     install(&machine, "../one").exits(0);
 }
+
+#[test]
+fn an_update_asks_if_it_changes_a_text_file_that_a_script_names() {
+    let machine = machine();
+    write_json(&machine, "../source/hooks/hooks.json", hooks("Stop", "sh \"$CLAUDE_PLUGIN_ROOT/run.sh\""));
+    machine.write("../source/run.sh", ". ./lib.txt");
+    machine.write("../source/lib.txt", "true");
+    install(&machine, "../source").exits(0);
+    machine.write("../source/lib.txt", "false");
+    assert_has(&machine.crush(&["plugin", "update"]).exits(1).says("--yes").stdout, &["lib.txt"]);
+}

@@ -214,7 +214,15 @@ impl<'a> ContextReader<'a> {
         }
         let reason = format!("lies outside the project, and is imported by {}", importer.path.display());
         let is_trusted = self.trust.admit_link(target, target, &reason);
-        if is_trusted { Ok(()) } else { Err("it lies outside the project; review it with `crush trust`".into()) }
+        if is_trusted {
+            return Ok(());
+        }
+        // `crush trust` sees only the files that apply in the folder where it runs.
+        let below = importer.path.strip_prefix(&self.dirs.cwd).ok().and_then(Path::parent);
+        if let Some(folder) = below.filter(|folder| folder.iter().next().is_some_and(|name| name != ".claude")) {
+            self.warn(format!("to use {}, run `crush trust` in the folder {}", target.display(), folder.display()));
+        }
+        Err("it lies outside the project; review it with `crush trust`".into())
     }
 
     fn read_text(&mut self, path: &Path) -> io::Result<String> {

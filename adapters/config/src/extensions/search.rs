@@ -9,6 +9,7 @@ use std::rc::Rc;
 
 use crush_domain::extension::front_matter::FrontMatter;
 use crush_domain::extension::skill::{FILE_NAME, Source};
+use crush_domain::permission::Rules;
 use crush_ports::protocol::UntrustedFile;
 
 use super::folders::Folder;
@@ -66,6 +67,7 @@ struct Entry {
 /// One search, which may cover several folders. It enters each folder once, however the folder is reached.
 pub(crate) struct FileSearch<'a> {
     dirs: &'a Dirs,
+    rules: &'a Rules,
     trust: &'a mut TrustFilter,
     warnings: &'a mut Vec<String>,
     /// The real paths of the folders that have been entered.
@@ -75,8 +77,13 @@ pub(crate) struct FileSearch<'a> {
 }
 
 impl<'a> FileSearch<'a> {
-    pub(crate) fn new(dirs: &'a Dirs, trust: &'a mut TrustFilter, warnings: &'a mut Vec<String>) -> Self {
-        Self { dirs, trust, warnings, visited: HashSet::new(), unused: Vec::new() }
+    pub(crate) fn new(
+        dirs: &'a Dirs,
+        rules: &'a Rules,
+        trust: &'a mut TrustFilter,
+        warnings: &'a mut Vec<String>,
+    ) -> Self {
+        Self { dirs, rules, trust, warnings, visited: HashSet::new(), unused: Vec::new() }
     }
 
     pub(crate) fn into_unused(self) -> Vec<String> {
@@ -132,6 +139,11 @@ impl<'a> FileSearch<'a> {
                         self.note_unused(&folder.path.join(&entry.name), reason);
                     }
                 } else if let Some(file) = self.reach(&folder, entry) {
+                    if file.path != file.real_path && self.rules.hides("view", &file.real_path, &self.dirs.cwd) {
+                        let path = file.path.display();
+                        self.warn(format!("{path} is left out: it leads to a file that a deny rule covers"));
+                        continue;
+                    }
                     found.push(Found { path: file.path, folder: folder.real_path.clone(), file: file.real_path });
                 }
             }

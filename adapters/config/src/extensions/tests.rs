@@ -47,7 +47,8 @@ fn load(places: &[ExtensionPlace]) -> Loaded {
     let mut trust = TrustFilter::new(ProjectRecord::default(), &launch);
     let mut warnings = Vec::new();
 
-    let mut search = FileSearch::new(&dirs, &mut trust, &mut warnings);
+    let rules = crush_domain::permission::Rules::default();
+    let mut search = FileSearch::new(&dirs, &rules, &mut trust, &mut warnings);
     let mut settings = Settings::new(&dirs.cwd);
     settings.skills = skills::find(&mut search, folders, &[], &[]).skills;
     let commands = commands::find(&mut search, folders, &settings.data_dir);

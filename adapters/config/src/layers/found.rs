@@ -25,8 +25,8 @@ pub(crate) struct Layers {
     /// The permission rules. They are kept apart from `merged`, because each path pattern starts at its own file's
     /// folder.
     pub rules: Rules,
-    /// The commands of the hooks that the project sets.
-    pub project_hooks: HashSet<String>,
+    /// The commands of the hooks and the custom tools that the project sets.
+    pub project_commands: HashSet<String>,
     /// The folder that holds the project's sessions and logs.
     pub data_dir: PathBuf,
     pub files: ConfigFiles,
@@ -85,6 +85,16 @@ impl Layers {
             .map_err(|cause| Failure::new(format!("{}: {cause}", location.path.display())).hint("correct the rule"))
     }
 
+    /// Records the commands of the custom tools that a project's file declares.
+    pub(super) fn note_tool_origins(&mut self, location: Location<'_>, layer: &Object) {
+        let Some(Value::Object(tools)) = layer.get("custom_tools").filter(|_| location.is_in_project()) else { return };
+        for tool in tools.values() {
+            let actions = tool["actions"].as_object().into_iter().flat_map(Object::values);
+            let commands = actions.chain([tool]).filter_map(|operation| operation["command"].as_str());
+            self.project_commands.extend(commands.map(str::to_owned));
+        }
+    }
+
     /// Counts a file as a secret if one of the layer's secrets is written out in its text.
     pub(super) fn note_secrets(&mut self, path: &Path, text: &str, layer: &Object) {
         if mask::secrets_in(layer).iter().any(|secret| secret.redact(text) != text) {
@@ -101,7 +111,7 @@ impl Layers {
             return;
         };
         if let Some(Value::String(command)) = hook.get("command") {
-            self.project_hooks.insert(command.clone());
+            self.project_commands.insert(command.clone());
         }
         HookFolders { workspace, working_dir: dir, config_dir: in_main_checkout(dir) }.record_in(hook);
     }

@@ -24,7 +24,7 @@ use crate::launch::{DATA_DIR_VARIABLE, Launch};
 use crate::merged::{MergedConfig, Source};
 use crate::sources::plugins::installed::{Content, InstalledPlugin};
 use crate::state::StateFile;
-use crate::trust::{ProjectRecord, TrustFilter, record, scripts};
+use crate::trust::{ProjectRecord, TrustFilter, data_links, record, scripts};
 use crate::watched::WatchedFiles;
 use crate::{file, mask};
 
@@ -53,7 +53,7 @@ impl<'a> LayerReader<'a> {
         let layers = Layers {
             merged: MergedConfig::default(),
             rules: Rules { home: dirs.home.clone(), ..Rules::default() },
-            project_hooks: HashSet::new(),
+            project_commands: HashSet::new(),
             data_dir: PathBuf::new(),
             files: ConfigFiles::default(),
             trust: TrustFilter::new(ProjectRecord::read(dirs)?, launch),
@@ -84,7 +84,7 @@ impl<'a> LayerReader<'a> {
                 self.read_project_file(&dir.join(name), dir).await?;
             }
         }
-        self.layers.data_dir = self.data_dir();
+        self.layers.data_dir = self.data_dir()?;
         self.read_data_dir_file().await?;
         if !self.launch.skips_project_config {
             ForeignReader::new(self.launch, self.dirs, &mut self.layers, &plugins).read_all()?;
@@ -96,14 +96,23 @@ impl<'a> LayerReader<'a> {
     }
 
     /// The project's data directory. Every layer can move it, except the one that is inside it.
-    fn data_dir(&self) -> PathBuf {
+    fn data_dir(&mut self) -> Result<PathBuf, Failure> {
         if let Some(dir) = self.launch.data_dir.clone().or_else(|| self.launch.env.path(DATA_DIR_VARIABLE)) {
-            return self.dirs.cwd.join(dir);
+            return Ok(self.dirs.cwd.join(dir));
         }
-        match json::at(&self.layers.merged.object, &["options", "data_directory"]) {
+        let data_dir = match json::at(&self.layers.merged.object, &["options", "data_directory"]) {
             Some(Value::String(dir)) if !dir.is_empty() => self.dirs.cwd.join(dir),
             _ => self.dirs.default_data_dir(),
+        };
+        let is_in_project = data_dir.starts_with(in_main_checkout(self.dirs.root()));
+        if !is_in_project || data_links::admit(&mut self.layers.trust, &data_dir, self.dirs) {
+            return Ok(data_dir);
         }
+        if self.launch.skips_project_config {
+            let failure = Failure::new(format!("{} leads out of the project", data_dir.display()));
+            return Err(failure.hint("review the link with `crush trust`"));
+        }
+        Ok(data_links::substitute_for(&data_dir, self.dirs))
     }
 
     async fn read_data_dir_file(&mut self) -> Result<(), Failure> {
@@ -237,6 +246,7 @@ impl<'a> LayerReader<'a> {
             }
         }
         self.layers.add_rules(location, &layer, self.dirs)?;
+        self.layers.note_tool_origins(location, &layer);
         for hook in hooks::entries(&mut layer) {
             self.layers.note_hook_origin(hook, location, self.dirs);
         }
@@ -287,6 +297,7 @@ impl<'a> LayerReader<'a> {
         for sourced in &result.sourced {
             self.layers.note_secrets(sourced, &file::read(sourced)?.unwrap_or_default(), &layer);
         }
+        self.layers.note_tool_origins(location, &layer);
         for hook in result.added_hooks() {
             self.layers.note_hook_origin(hook, location, self.dirs);
         }

@@ -148,7 +148,7 @@ impl<'a> Loader<'a> {
     pub(super) fn skills(&mut self, options: &Options, settings: &Settings, places: &[ExtensionPlace]) -> FoundSkills {
         let configured = self.locate_all(&options.skills_paths);
         let folders = Folders { dirs: self.dirs, env: &self.own_env, imports: &settings.imports, places };
-        let mut search = FileSearch::new(self.dirs, &mut self.trust, &mut self.warnings);
+        let mut search = FileSearch::new(self.dirs, &settings.rules, &mut self.trust, &mut self.warnings);
         let found = skills::find(&mut search, folders, &configured, &options.disabled_skills);
         self.unused.extend(search.into_unused());
         found
@@ -159,7 +159,8 @@ impl<'a> Loader<'a> {
     pub(super) fn check_trust_in_commands(&mut self, settings: &Settings) {
         let dirs = self.dirs;
         let folders = Folders { dirs, env: &settings.env, imports: &settings.imports, places: &[] };
-        let mut invocables = commands::find_in_project(&mut self.file_search(), folders, &dirs.default_data_dir());
+        let mut invocables =
+            commands::find_in_project(&mut self.file_search(settings), folders, &dirs.default_data_dir());
         invocables.extend(settings.skills.user_invocable().filter_map(Skill::as_invocable));
         for invocable in invocables.iter().filter(|invocable| claude_commands::needs_trust(invocable)) {
             // A file that cannot be read is reported when it is invoked.
@@ -220,7 +221,7 @@ impl<'a> Loader<'a> {
     /// The sub-agents. `settings` must have its models, which decide whether a project's sub-agent needs trust.
     pub(super) fn agent_definitions(&mut self, settings: &Settings, places: &[ExtensionPlace]) -> Vec<AgentDefinition> {
         let folders = Folders { dirs: self.dirs, env: &settings.env, imports: &settings.imports, places };
-        let mut search = self.file_search();
+        let mut search = self.file_search(settings);
         let definitions = agent_definitions::find(&mut search, folders, settings);
         let unused = search.into_unused();
         self.unused.extend(unused);
@@ -270,7 +271,7 @@ impl<'a> Loader<'a> {
         Expander { env: &self.own_env, cwd: &self.dirs.cwd, shell: &self.launch.shell }
     }
 
-    fn file_search(&mut self) -> FileSearch<'_> {
-        FileSearch::new(self.dirs, &mut self.trust, &mut self.warnings)
+    fn file_search<'s>(&'s mut self, settings: &'s Settings) -> FileSearch<'s> {
+        FileSearch::new(self.dirs, &settings.rules, &mut self.trust, &mut self.warnings)
     }
 }

@@ -1,6 +1,7 @@
 //! Builds a workspace's [`Settings`] from its config files, its environment and its flags.
 
 mod integrations;
+mod letter_case;
 mod loaded;
 mod loader;
 mod options;
@@ -53,19 +54,25 @@ pub(crate) async fn load(launch: &Launch, dirs: &Dirs, catalog: &dyn Catalog) ->
     settings.preferences = loader.preferences(&options);
     settings.search = options::search_limits(&tools, &options, dirs);
     options::apply(&options, &mut settings);
-    settings.prompt_overrides.files = prompts::read_all(&options.prompts, dirs, &mut loader.warnings);
+    settings.rules = loader.rules(layers.rules, &mut merged)?;
+    settings.prompt_overrides.files =
+        prompts::read_all(&options.prompts, dirs, &settings.rules, &mut loader.trust, &mut loader.warnings);
     settings.custom_tools = loader.custom_tools(custom_tools).await;
+    for tool in &mut settings.custom_tools {
+        let is_from_project = tool.commands().any(|command| layers.project_commands.contains(command));
+        tool.is_from_project = is_from_project;
+    }
+    loader.warnings.extend(letter_case::warnings(dirs));
 
     let skills = loader.skills(&options, &settings, &layers.places);
     settings.skills = skills.skills;
     settings.invalid_skills = skills.invalid;
     loader.check_trust_in_commands(&settings);
 
-    settings.rules = loader.rules(layers.rules, &mut merged)?;
     settings.paths = loader.protected_paths(layers.files, &settings.data_dir);
     let context_paths = loader.context_paths(&options, &settings);
     settings.is_project_trusted = loader.trust.is_project_trusted();
-    settings.hooks = integrations::hooks(hooks, &layers.project_hooks);
+    settings.hooks = integrations::hooks(hooks, &layers.project_commands);
     settings.integrations = integrations::servers(mcp, lsp, &options, launch, &mut loader.warnings);
     switch_off(launch, &mut settings, &mut loader.unused);
     settings.sandbox = loader.sandbox(&options, &settings, &merged, catalog).map(Arc::new);

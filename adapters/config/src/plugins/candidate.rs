@@ -1,5 +1,7 @@
 //! A plugin that has been fetched and inspected, and is not installed yet. Nothing of it has run.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crush_domain::failure::Failure;
@@ -159,15 +161,27 @@ impl Candidate {
         changed
     }
 
-    /// The files that a hook, a server or a command may run.
-    fn code(&self) -> impl Iterator<Item = &TreeFile> {
-        self.files.iter().filter(|file| {
+    /// The files that a hook, a server or a command may run. A document counts if the review or another such file
+    /// names it, since a script can source any text.
+    fn code(&self) -> Vec<&TreeFile> {
+        let (mut documents, mut code): (Vec<_>, Vec<_>) = self.files.iter().partition(|file| {
             let is_document = DESCRIPTIVE_FILES.iter().any(|name| file.path == Path::new(name))
                 || file.path.extension().is_some_and(|extension| {
                     DOCUMENT_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
                 });
-            let name = file.path.file_name().unwrap_or_default().to_string_lossy();
-            !is_document || file.kind != TreeFileKind::Plain || self.review.mentions(&name)
-        })
+            is_document && file.kind == TreeFileKind::Plain && !self.review.mentions(&file_name(file))
+        });
+        let mut next = 0;
+        while let Some(file) = code.get(next) {
+            let text = String::from_utf8_lossy(&file.content).into_owned();
+            let words: HashSet<_> = text.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c)).collect();
+            code.extend(documents.extract_if(.., |document| words.contains(&*file_name(document))));
+            next += 1;
+        }
+        code
     }
+}
+
+fn file_name(file: &TreeFile) -> Cow<'_, str> {
+    file.path.file_name().unwrap_or_default().to_string_lossy()
 }

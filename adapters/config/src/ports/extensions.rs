@@ -35,7 +35,7 @@ impl DiskExtensions {
         let dirs = self.config.dirs();
         let folders = Folders { dirs, env: &settings.env, imports: &settings.imports, places: &self.config.places() };
         self.config.with_trust_and_warnings(|trust, warnings| {
-            let mut search = FileSearch::new(dirs, trust, warnings);
+            let mut search = FileSearch::new(dirs, &settings.rules, trust, warnings);
             let commands = commands::find(&mut search, folders, &settings.data_dir);
             (commands, search.into_unused())
         })

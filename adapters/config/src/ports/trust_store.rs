@@ -24,6 +24,18 @@ pub struct ProjectTrust {
 }
 
 impl ProjectTrust {
+    /// Fails if one of the scripts, which a command runs in `dir`, is not trusted as it is now.
+    fn check_scripts(&self, scripts: Vec<PathBuf>, dir: &Path) -> Result<(), Failure> {
+        // The record is read again, since the user may have run `crush trust` in another terminal.
+        let record = ProjectRecord::read(self.config.dirs())?;
+        let mut filter = self.config.trust_filter().restarted(record);
+        filter.admit_scripts(scripts, dir);
+        match filter.untrusted().next() {
+            Some(file) => Err(Failure::new(format!("{} has changed and is not trusted", file.shown.path.display()))),
+            None => Ok(()),
+        }
+    }
+
     pub(crate) fn new(config: Arc<CurrentConfig>) -> Self {
         Self { config }
     }
@@ -117,14 +129,13 @@ impl TrustStore for ProjectTrust {
         let dirs = self.config.dirs();
         let working_dir = hook.working_dir(&dirs.cwd);
         let layer = Object::from_iter([("hooks".into(), json!({"command": hook.command, "args": hook.args}))]);
-        // The record is read again, since the user may have run `crush trust` in another terminal.
-        let record = ProjectRecord::read(dirs)?;
-        let mut filter = self.config.trust_filter().restarted(record);
-        filter.admit_scripts(scripts::run_by_hooks(&layer, working_dir, dirs), working_dir);
-        match filter.untrusted().next() {
-            Some(file) => Err(Failure::new(format!("{} has changed and is not trusted", file.shown.path.display()))),
-            None => Ok(()),
-        }
+        self.check_scripts(scripts::run_by_hooks(&layer, working_dir, dirs), working_dir)
+    }
+
+    fn check_scripts_in(&self, command: &str) -> Result<(), Failure> {
+        let dirs = self.config.dirs();
+        let layer = Object::from_iter([("command".into(), command.into())]);
+        self.check_scripts(scripts::run_by(&layer, dirs), &dirs.cwd)
     }
 
     async fn renew_trust(&self, path: PathBuf) -> Result<(), Failure> {

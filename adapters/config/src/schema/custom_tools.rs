@@ -60,6 +60,7 @@ impl CustomToolConfig {
             name,
             main: main.into(),
             actions: self.actions.into_iter().map(|(name, action)| (name, action.into())).collect(),
+            is_from_project: false,
             schema: self.schema,
             timeout: seconds(self.timeout).unwrap_or(DEFAULT_TIMEOUT),
             env: self.env.into_iter().map(|(name, value)| (name, Secret::new(value))).collect(),

@@ -6,6 +6,7 @@ use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
 use crush_domain::json::{items, str_of};
 use crush_domain::permission::{Rule, claude_allow};
+use crush_domain::text;
 use crush_domain::worktree::in_main_checkout;
 use serde_json::Value;
 
@@ -96,7 +97,7 @@ pub(crate) fn read(location: &SettingsLocation, text: &str) -> Result<ClaudeSett
     let mut settings = ClaudeSettings { file, ..ClaudeSettings::default() };
     let object = match json::parse_merging_repeated_keys(&location.path, text) {
         Ok(object) => object,
-        Err(failure) if ["deny", "ask"].iter().any(|word| text.to_lowercase().contains(word)) => return Err(failure),
+        Err(failure) if may_hold_rules(text) => return Err(failure),
         Err(failure) => {
             settings.file.warnings.push(format!("{}; the file is left out", failure.message));
             return Ok(settings);
@@ -136,10 +137,30 @@ pub(crate) fn read(location: &SettingsLocation, text: &str) -> Result<ClaudeSett
             ("env" | "claudemdexcludes" | "disableallhooks" | "disabledmcpjsonservers" | "enabledplugins", _) => {
                 file.warn(&format!("{written_key} has a value of the wrong kind, and is left out"));
             }
-            _ => file.note_unused(written_key, NO_COUNTERPART),
+            _ => {
+                refuse_misspelt_guard(written_key, value, &["permissions", "hooks", "deny", "ask"], file)?;
+                file.note_unused(written_key, NO_COUNTERPART);
+            }
         }
     }
     Ok(settings)
+}
+
+/// Whether a text that cannot be parsed may hold deny or ask rules. UTF-16 without a byte order mark has NULs in it.
+fn may_hold_rules(text: &str) -> bool {
+    let letters = text.replace('\0', "").to_lowercase();
+    ["deny", "ask"].iter().any(|word| letters.contains(word))
+}
+
+/// Fails if a key that is not known holds a list or an object, and looks like one of `guards`.
+fn refuse_misspelt_guard(key: &str, value: &Value, guards: &[&str], file: &SourceFile) -> Result<(), Failure> {
+    let Some(guard) = text::nearest(&key.to_lowercase(), guards.iter().copied()) else { return Ok(()) };
+    if !value.is_array() && !value.is_object() {
+        return Ok(());
+    }
+    let meant = if ["deny", "ask"].contains(&guard) { format!("permissions.{guard}") } else { guard.to_owned() };
+    let problem = format!("{}: the key {key} would have no effect; did you mean {meant}?", file.path.display());
+    Err(Failure::new(problem).hint("correct the key, or remove it"))
 }
 
 fn read_permissions(permissions: &Object, location: &SettingsLocation, file: &mut SourceFile) -> Result<(), Failure> {
@@ -149,8 +170,11 @@ fn read_permissions(permissions: &Object, location: &SettingsLocation, file: &mu
             ("ask", _) => read_restrictions(ASK, value, location, file)?,
             ("allow", Value::Array(rules)) => read_allow_rules(rules, location, file),
             ("additionaldirectories", Value::Array(_)) => {
-                for folder in items(value).filter_map(Value::as_str) {
-                    file.set(&ALLOW, vec![claude_allow::for_reading_folder(folder)]);
+                for folder in items(value) {
+                    match folder.as_str() {
+                        Some(folder) => file.set(&ALLOW, vec![claude_allow::for_reading_folder(folder)]),
+                        None => file.warn(&format!("{folder} in {written_key} is not a path, and is left out")),
+                    }
                 }
             }
             ("defaultmode", _) if value == "default" => {}
@@ -160,7 +184,10 @@ fn read_permissions(permissions: &Object, location: &SettingsLocation, file: &mu
             ("allow" | "additionaldirectories", _) => {
                 file.warn(&format!("permissions.{written_key} is not a list, and is left out"));
             }
-            _ => file.note_unused(&format!("permissions.{written_key}"), NO_COUNTERPART),
+            _ => {
+                refuse_misspelt_guard(written_key, value, &["deny", "ask"], file)?;
+                file.note_unused(&format!("permissions.{written_key}"), NO_COUNTERPART);
+            }
         }
     }
     Ok(())

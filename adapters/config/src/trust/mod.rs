@@ -4,6 +4,7 @@
 //! trusts them. Trust is for a file's content: the [`ProjectRecord`] holds the hash of each trusted file, and the
 //! [`TrustFilter`] compares the files with it while they are loaded.
 
+pub(crate) mod data_links;
 mod filter;
 pub(crate) mod fingerprint;
 pub(crate) mod keys;

@@ -16,6 +16,12 @@ use crate::{expand, file};
 /// A file that follows one of these words is run, even if it is not executable.
 const INTERPRETERS: [&str; 12] =
     [".", "source", "sh", "bash", "zsh", "python", "python3", "node", "deno", "bun", "ruby", "perl"];
+/// The most folders in which the words of one line are looked up.
+const MAX_FOLDERS: usize = 64;
+/// A variable with a longer value holds no path.
+const MAX_PATH_BYTES: usize = 1024;
+/// No more variables are put into a line that has grown longer than this.
+const MAX_EXPANDED_BYTES: usize = 16_000;
 /// The keys whose value is a command.
 const COMMAND_KEYS: [&str; 3] = ["command", "aws_auth_refresh", "verify_command"];
 
@@ -23,7 +29,7 @@ const COMMAND_KEYS: [&str; 3] = ["command", "aws_auth_refresh", "verify_command"
 pub(crate) fn run_by(layer: &Object, dirs: &Dirs) -> Vec<PathBuf> {
     let mut scripts = Vec::new();
     for command in commands_in_object(layer) {
-        scripts.extend(named_in(&command, &dirs.cwd, dirs));
+        scripts.extend(named_in(&with_variables(command, layer), &dirs.cwd, dirs));
     }
     with_sourced(scripts, dirs)
 }
@@ -35,6 +41,7 @@ pub(crate) fn run_by_hooks(layer: &Object, dir: &Path, dirs: &Dirs) -> Vec<PathB
     let bases = BTreeSet::from([dir.to_owned(), in_main_checkout(dir)]);
     let mut scripts = Vec::new();
     for command in commands_in(hooks) {
+        let command = with_variables(command, layer);
         for base in &bases {
             scripts.extend(named_in(&command, base, dirs));
         }
@@ -102,23 +109,66 @@ fn commands_in_object(object: &Object) -> Vec<String> {
         for argument in json::items_at(object, &["args"]).iter().filter_map(Value::as_str) {
             line.push_str(&format!(" '{argument}'"));
         }
-        commands.push(line);
+        commands.push(with_variables(line, object));
     }
     commands.extend(object.values().flat_map(commands_in));
     commands
 }
 
+/// Adds what a command reads like with the variables in the `env` of `object`. Each folder that those put on the `PATH`
+/// is added as a `cd`, since a bare name is looked up there.
+fn with_variables(command: String, object: &Object) -> String {
+    let Some(Value::Object(variables)) = object.get("env") else { return command };
+    let mut folders = String::new();
+    let mut expanded = command.clone();
+    for (name, value) in variables {
+        let value = value.as_str().unwrap_or_default().replace("\\$", "$");
+        if name == "PATH" {
+            folders.extend(value.split(':').take(MAX_FOLDERS).map(|folder| format!("cd {folder}; ")));
+        } else if value.len() <= MAX_PATH_BYTES && expanded.len() <= MAX_EXPANDED_BYTES {
+            expanded = expanded.replace(&format!("${{{name}}}"), &value).replace(&format!("${name}"), &value);
+        }
+    }
+    if expanded == command { folders + &command } else { format!("{folders}{command}; {expanded}") }
+}
+
 /// The project's files that a command line may run, if its relative paths start at `base`.
 fn named_in(command: &str, base: &Path, dirs: &Dirs) -> Vec<PathBuf> {
     let mut runnable = Vec::new();
+    let is_interpreter = |word: &str| INTERPRETERS.contains(&word.rsplit('/').next().unwrap_or(word));
+    let words = command.split(|c: char| c.is_whitespace() || "()`;&|<>=\"'".contains(c));
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    let has_interpreter = words.iter().any(|word| is_interpreter(word));
+    // A `cd` may hold for only a part of the line, so the folders before it still count.
+    let mut folders = vec![base.to_owned()];
+    let mut is_after_cd = false;
     let mut follows_interpreter = false;
-    for word in command.split(|c: char| c.is_whitespace() || "()`;&|<>=\"'".contains(c)) {
-        if word.is_empty() || word.starts_with('-') {
+    let mut previous = "";
+    for word in words {
+        let before = std::mem::replace(&mut previous, word);
+        if word.starts_with('-') {
             continue;
         }
-        runnable.extend(files_named_by(word, base).into_iter().filter(|path| follows_interpreter || is_program(path)));
-        let program_name = word.rsplit('/').next().unwrap_or(word);
-        follows_interpreter = INTERPRETERS.contains(&program_name);
+        // Splitting makes two words of `"$PWD"/x`.
+        is_after_cd = before == "cd" || before == "pushd" || (is_after_cd && word.starts_with('/'));
+        if is_after_cd && folders.len() < MAX_FOLDERS {
+            let entered: Vec<_> = folders.iter().flat_map(|folder| paths_named_by(word, folder)).collect();
+            folders.extend(entered.into_iter().filter(|path| path.is_dir()));
+        }
+        for folder in &folders {
+            let mut files = files_named_by(word, folder);
+            if before == "-m" && follows_interpreter {
+                let module = word.replace('.', "/");
+                for ending in [".py", "/__init__.py", "/__main__.py"] {
+                    files.extend(files_named_by(&format!("{module}{ending}"), folder));
+                }
+            }
+            if follows_interpreter || (before == "in" && has_interpreter) {
+                files.extend(files_matching(word, folder));
+            }
+            runnable.extend(files.into_iter().filter(|path| follows_interpreter || is_program(path)));
+        }
+        follows_interpreter = is_interpreter(word);
     }
     // A path in quotes may hold spaces, so it may not be among the words.
     for quoted in command.split(['"', '\'']) {
@@ -127,16 +177,34 @@ fn named_in(command: &str, base: &Path, dirs: &Dirs) -> Vec<PathBuf> {
     runnable.iter().filter_map(|path| copy_in_use(real_path(path), dirs)).collect()
 }
 
-/// The existing files that a word may stand for. A variable in front of a path, as in `$PWD/x`, is taken for `base`.
-/// So is a leading slash, which is what splitting leaves of `"$PWD"/x`.
 fn files_named_by(word: &str, base: &Path) -> Vec<PathBuf> {
+    paths_named_by(word, base).into_iter().filter(|path| path.is_file()).collect()
+}
+
+/// The files that a word with a `*` in its last part stands for.
+fn files_matching(word: &str, base: &Path) -> Vec<PathBuf> {
+    let (folder, pattern) = word.rsplit_once('/').unwrap_or((".", word));
+    let (Some((start, _)), Some((_, end))) = (pattern.split_once('*'), pattern.rsplit_once('*')) else {
+        return Vec::new();
+    };
+    let mut files: Vec<_> =
+        paths_named_by(&format!("{folder}/"), base).iter().flat_map(|dir| file::list(dir)).collect();
+    files.retain(|path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        name.starts_with(start) && name.ends_with(end) && path.is_file()
+    });
+    files
+}
+
+/// The paths that a word may stand for. A variable in front of a path, as in `$PWD/x`, is taken for `base`.
+/// So is a leading slash, which is what splitting leaves of `"$PWD"/x`.
+fn paths_named_by(word: &str, base: &Path) -> Vec<PathBuf> {
     let mut paths = vec![base.join(word)];
     if let Some((start, rest)) = word.split_once('/')
         && (start.is_empty() || start.starts_with('$'))
     {
         paths.push(base.join(rest));
     }
-    paths.retain(|path| path.is_file());
     paths
 }
 

@@ -81,6 +81,18 @@ impl Approver {
         Ok(invocation.access())
     }
 
+    /// Fails if a project's custom tool would now run a script that is not trusted.
+    fn check_custom_tool(&self, name: &str) -> Result<(), ToolError> {
+        let settings = self.state.settings();
+        let tools = settings.custom_tools.iter().filter(|tool| tool.name == name && tool.is_from_project);
+        for command in tools.flat_map(|tool| tool.commands()) {
+            if let Err(failure) = self.trust.check_scripts_in(command) {
+                return Err(format!("Not run: {}. The user can review it with `crush trust`.", failure.message).into());
+            }
+        }
+        Ok(())
+    }
+
     /// Whether the user would be asked about the call.
     pub(super) fn would_ask(&self, call: &CallDetails, access: &Access) -> bool {
         matches!(self.judge(call, access, self.state.client().mode()), Verdict::Ask { .. })
@@ -94,6 +106,9 @@ impl Approver {
         access: &Access,
         preview: impl Future<Output = Result<Preview, ToolError>>,
     ) -> Result<Approval, ToolError> {
+        if let Access::Custom { .. } = access {
+            self.check_custom_tool(&call.tool)?;
+        }
         if self.judge(call, access, self.state.mode()) == Verdict::Allow {
             return Ok(Approval::default());
         }
