@@ -81,6 +81,11 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
         .map(|(_, candidate)| candidate)
 }
 
+/// Whether `typed` is `word`, or differs from it by one wrong, missing, added or swapped letter. Case does not matter.
+pub fn is_almost(typed: &str, word: &str) -> bool {
+    strsim::damerau_levenshtein(&head(typed, 200).to_lowercase(), &word.to_lowercase()) <= 1
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -130,10 +130,10 @@ fn an_odd_value_costs_only_what_it_configures_unless_it_is_a_guard() {
 #[test]
 fn doctor_names_each_key_that_is_not_used() {
     let machine = Machine::new(Vec::new());
-    let settings = json!({"statusLine": {}, "model": "opus", "env": {"ANTHROPIC_API_KEY": "sk-ant-not-for-crush"}});
+    let settings = json!({"statusLine": {}, "tools": [], "permissions": {"deny": ["LSP", "TodoRead"]}, "model": "opus", "env": {"ANTHROPIC_API_KEY": "sk-ant-not-for-crush"}});
     machine.write(SETTINGS, settings.to_string());
     let report = machine.crush(&["doctor"]).stdout;
-    for key in ["statusLine", "model", "env.ANTHROPIC_API_KEY"] {
+    for key in ["statusLine", "tools", "the rule LSP", "model", "env.ANTHROPIC_API_KEY"] {
         assert!(report.contains(&format!("{key} is not used")), "{report}");
     }
     assert!(!report.contains("sk-ant-not-for-crush"));

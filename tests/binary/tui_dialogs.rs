@@ -99,7 +99,7 @@ fn a_question_is_answered_and_the_next_is_dismissed() {
     terminal.answer(ESC);
     assert!(eventually(|| !terminal.text().contains("Yes    ")), "{}", terminal.text());
     assert_eq!(machine.model.requests().len(), 2);
-    terminal.send("never mind").shows("Left alone.");
+    terminal.shows("Cancelled").send("never mind").shows("Left alone.");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Translates between our tools' names and Claude Code's, which users may write in rules and in the matchers of hooks.
 
+use crate::text;
 use crate::tool::builtin::{self, BuiltinTool, Family, MCP_PREFIX};
 
 const CLAUDE_MCP_PREFIX: &str = "mcp__";
@@ -31,6 +32,12 @@ pub(super) fn also_covers(name: &str, tool: &str) -> bool {
         "edit" => false,
         _ => builtin::find(tool).is_some_and(|tool| is_counterpart(tool, name)),
     }
+}
+
+/// Returns the tool of Claude Code's that an unknown `name` misspells. `LS` is too short to tell: `LSP` is a real tool.
+pub(super) fn misspelt_as(name: &str) -> Option<&'static str> {
+    let mut known = builtin::TOOLS.iter().flat_map(|tool| tool.claude_names).copied();
+    known.find(|known| *known != "LS" && text::is_almost(name, known))
 }
 
 fn is_counterpart(tool: &BuiltinTool, claude_name: &str) -> bool {

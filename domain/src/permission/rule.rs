@@ -84,12 +84,15 @@ impl Rule {
         for text in texts {
             let (name, pattern) = text.split_once('(').unwrap_or((text, ""));
             if is_foreign_tool(name.trim()) {
+                if let Some(meant) = claude_names::misspelt_as(name.trim()) {
+                    return Err(Failure::new(format!("the rule {text} names no tool; did you mean {meant}?")));
+                }
                 continue;
             }
             let exempt = match pattern.strip_prefix('!') {
                 Some(exempt) if name != "Bash" => exempt,
                 _ => {
-                    rules.push(Self::parse_restriction(text)?);
+                    rules.push(Self::parse(text)?);
                     continue;
                 }
             };

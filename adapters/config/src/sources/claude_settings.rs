@@ -154,7 +154,7 @@ fn may_hold_rules(text: &str) -> bool {
 
 /// Fails if a key that is not known holds a list or an object, and looks like one of `guards`.
 fn refuse_misspelt_guard(key: &str, value: &Value, guards: &[&str], file: &SourceFile) -> Result<(), Failure> {
-    let Some(guard) = text::nearest(&key.to_lowercase(), guards.iter().copied()) else { return Ok(()) };
+    let Some(guard) = guards.iter().copied().find(|guard| text::is_almost(key, guard)) else { return Ok(()) };
     if !value.is_array() && !value.is_object() {
         return Ok(());
     }
