@@ -183,10 +183,10 @@ impl<'a> ForeignReader<'a> {
 
     /// This file is not watched, since Claude Code writes its state to it all the time.
     fn read_user_servers(&mut self, variables: &Variables<'_>) -> UserServers {
-        let path = claude_mcp::user_file(&self.launch.env, self.dirs);
-        let Some(path) = path.filter(|_| self.imports.contains(&Import::ClaudeCode)) else {
+        if !self.imports.contains(&Import::ClaudeCode) {
             return UserServers::default();
-        };
+        }
+        let Some(path) = claude_mcp::user_file(&self.launch.env, self.dirs) else { return UserServers::default() };
         match file::read(&path) {
             Ok(Some(text)) => claude_mcp::read_user(&path, &text, self.dirs, variables),
             Ok(None) => UserServers::default(),

@@ -87,7 +87,10 @@ impl Layers {
 
     /// Records the commands of the custom tools that a project's file declares.
     pub(super) fn note_tool_origins(&mut self, location: Location<'_>, layer: &Object) {
-        let Some(Value::Object(tools)) = layer.get("custom_tools").filter(|_| location.is_in_project()) else { return };
+        if !location.is_in_project() {
+            return;
+        }
+        let Some(Value::Object(tools)) = layer.get("custom_tools") else { return };
         for tool in tools.values() {
             let actions = tool["actions"].as_object().into_iter().flat_map(Object::values);
             let commands = actions.chain([tool]).filter_map(|operation| operation["command"].as_str());

@@ -106,10 +106,10 @@ pub(crate) async fn load(launch: &Launch, dirs: &Dirs, catalog: &dyn Catalog) ->
 fn switch_off(launch: &Launch, settings: &mut Settings, unused: &mut Vec<String>) {
     // Opening the database takes time, which a project with no server and no skill of its own need not spend.
     let has_own_skills = settings.skills.enabled().any(|skill| skill.origin.source != Source::Builtin);
-    let Some(read) = launch.read_switched_off.filter(|_| has_own_skills || !settings.integrations.mcp.is_empty())
-    else {
+    if !has_own_skills && settings.integrations.mcp.is_empty() {
         return;
-    };
+    }
+    let Some(read) = launch.read_switched_off else { return };
     let SwitchedOff { servers, skills } = read(&settings.data_dir);
     for name in &servers {
         if let Some(server) = settings.integrations.mcp.get_mut(name) {
