@@ -156,6 +156,24 @@ pub(crate) fn merge_entry(object: &mut Object, key: String, value: Value) {
     }
 }
 
+/// Replaces every text in a value, at any depth, with what `replace` makes of it. Keys stay as they are.
+pub(crate) fn replace_texts(value: &mut Value, replace: &impl Fn(&str) -> String) {
+    match value {
+        Value::String(text) => *text = replace(text),
+        Value::Array(items) => {
+            for item in items {
+                replace_texts(item, replace);
+            }
+        }
+        Value::Object(object) => {
+            for item in object.values_mut() {
+                replace_texts(item, replace);
+            }
+        }
+        _ => {}
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -100,20 +100,7 @@ fn scrub_free_text(value: &mut Value, env: &Environment) {
 }
 
 fn scrub_all_text(value: &mut Value, env: &Environment) {
-    match value {
-        Value::String(text) => *text = secret::scrub(text, env),
-        Value::Array(items) => {
-            for item in items {
-                scrub_all_text(item, env);
-            }
-        }
-        Value::Object(object) => {
-            for inner in object.values_mut() {
-                scrub_all_text(inner, env);
-            }
-        }
-        _ => {}
-    }
+    crate::json::replace_texts(value, &|text| secret::scrub(text, env));
 }
 
 /// The secrets that are written out in `value`, which is under `key`.

@@ -147,18 +147,5 @@ pub(super) fn substitute(text: &str, values: &[(String, String)]) -> String {
 
 /// Does what [`substitute`] does, to every text in a JSON value.
 pub(super) fn substitute_in(value: &mut Value, values: &[(String, String)]) {
-    match value {
-        Value::String(text) => *text = substitute(text, values),
-        Value::Array(items) => {
-            for item in items {
-                substitute_in(item, values);
-            }
-        }
-        Value::Object(object) => {
-            for item in object.values_mut() {
-                substitute_in(item, values);
-            }
-        }
-        _ => {}
-    }
+    crate::json::replace_texts(value, &|text| substitute(text, values));
 }
