@@ -33,7 +33,11 @@ fn random_change(rng: &mut Rng, machine: &mut Machine, server: &McpServer, model
         4 => machine.write("AGENTS.md", format!("Rule {}.", rng.u8(..))),
         5 => machine.set("TZ", rng.choice(TIME_ZONES).unwrap()),
         6 => {
-            machine.crush(&["session", "compact"]).exits(0);
+            // Whether the last turn ended by adopting a summary depends on how soon that summary was ready.
+            let ran = machine.crush(&["session", "compact"]);
+            if ran.code != Some(0) {
+                ran.exits(1).says("there is nothing new to summarise");
+            }
         }
         7 => {
             machine.crush(&["session", "undo", "--chat-only"]).exits(0);
