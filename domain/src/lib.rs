@@ -20,6 +20,7 @@
 //! - [`turn`] picks the next step of a turn.
 //! - [`settings`] gathers the settings of all of these.
 
+pub mod agents;
 pub mod call_repair;
 pub mod context;
 pub mod environment;
@@ -31,6 +32,7 @@ pub mod model;
 pub mod permission;
 pub mod project;
 pub mod prompt_files;
+pub mod race;
 pub mod recall;
 pub mod secret;
 pub mod session;

@@ -45,10 +45,15 @@ fn containing(path: &Path) -> Option<(&Path, PathBuf)> {
     path.ancestors().find_map(|top| Some((top, repository_of(top.parent()?)?)))
 }
 
+/// The top folder of the worktree that holds `path`, if Crush made it.
+pub fn top_of(path: &Path) -> Option<&Path> {
+    let (top, _) = containing(path)?;
+    Some(top)
+}
+
 /// The name of the worktree that holds `path`, if Crush made it.
 pub fn name_of(path: &Path) -> Option<&str> {
-    let (top, _) = containing(path)?;
-    top.file_name()?.to_str()
+    top_of(path)?.file_name()?.to_str()
 }
 
 /// Maps a path in a worktree to the same path in the main checkout, whose sessions, trust and saved rules the worktree

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
-use crush_domain::project::checkpoint::{ContentId, DiskState, Merge, PathChange, Plan, Step, StepId, WriteScope};
+use crush_domain::project::checkpoint::{
+    ContentId, DiskState, Merge, Node, PathChange, Plan, Step, StepId, WriteScope,
+};
 use crush_domain::session::SessionId;
 use crush_domain::session::message::MessageId;
 
@@ -39,6 +41,9 @@ pub trait Checkpoints: Send + Sync {
 
     /// The stored copy with this id. It is `None` if there is no copy, or if it is larger than `max_bytes`.
     async fn content(&self, id: ContentId, max_bytes: usize) -> Result<Option<Vec<u8>>, Failure>;
+
+    /// Stores a copy of what is at each path, and returns their states in the same order.
+    async fn keep_copies(&self, paths: Vec<PathBuf>) -> Result<Vec<Node>, Failure>;
 
     /// Looks up the present state of the paths that `wanted` would change, and of these git repositories.
     async fn survey(&self, wanted: Vec<PathChange>, repositories: Vec<PathBuf>) -> Result<DiskState, Failure>;

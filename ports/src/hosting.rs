@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use crush_domain::agents::Location;
 use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
 use crush_domain::permission::Mode;
@@ -19,6 +20,11 @@ use crate::rest_api::RestApi;
 pub trait Host: Send + Sync {
     /// Opens a workspace, unless the user must first say whether its config is trusted.
     async fn open(&self, options: WorkspaceOptions) -> Result<OpenOutcome, Failure>;
+
+    /// Lends the server a workspace that this process has opened for itself. Closing it only ends the loan.
+    fn lend(&self, _id: &str) -> Option<Arc<dyn OpenWorkspace>> {
+        None
+    }
 }
 
 /// The options with which a workspace is opened. Its first client chooses them.
@@ -40,6 +46,12 @@ pub struct WorkspaceOptions {
     pub mcp_servers: BTreeMap<String, Transport>,
     /// The user's answer to the request for trust that they were last shown.
     pub trust: Option<TrustAnswer>,
+    /// Where other processes can reach the workspace's turns.
+    pub location: Option<Location>,
+    /// Whether the workspace is for one command alone, so that others may be open for the same folder.
+    pub is_private: bool,
+    /// Whether the folder is in a worktree that is to be set up, and removed afterwards if it holds no work.
+    pub owns_worktree: bool,
 }
 
 /// The result of [`Host::open`].
@@ -67,6 +79,12 @@ pub trait OpenWorkspace: Send + Sync {
 
     /// The environment variables that the workspace was opened with.
     fn environment(&self) -> Environment;
+
+    /// Whether a turn that was sent to the background is running.
+    fn has_background_work(&self) -> bool;
+
+    /// Waits until no such turn is running.
+    async fn wait_for_background_work(&self);
 
     /// Cancels every turn, waits until what they did is stored, and ends every child process.
     async fn close(&self);

@@ -3,6 +3,7 @@
 //!
 //! This crate depends on the domain and on no other crate of ours. No vendor's type appears in it.
 
+pub mod agents;
 pub mod catalog;
 pub mod checkpoints;
 pub mod clock;

@@ -48,7 +48,7 @@ fn script_ledger_edits(machine: &Machine, round: usize, passes: usize) {
 
 /// Checks that each request from `first` on contains the whole conversation of the request before it.
 #[track_caller]
-fn assert_nothing_was_lost(machine: &Machine, first: usize) {
+pub(super) fn assert_nothing_was_lost(machine: &Machine, first: usize) {
     let requests = machine.model.requests().split_off(first);
     let sent: Vec<_> = requests.iter().map(|request| &request.body["messages"].as_array().unwrap()[1..]).collect();
     for pair in sent.windows(2) {

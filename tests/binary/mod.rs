@@ -3,6 +3,7 @@
 mod accidental_answers;
 mod acp;
 mod agent_definitions;
+mod agents;
 mod bulk_commands;
 mod call_repair;
 mod catalog;

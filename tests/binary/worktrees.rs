@@ -80,13 +80,15 @@ fn a_session_resumes_in_its_own_worktree() {
 }
 
 #[test]
-fn the_main_checkout_refuses_a_prompt_for_a_session_of_a_worktree() {
+fn a_session_that_is_picked_in_the_interface_goes_on_in_its_worktree() {
     let machine = repository(vec![write("b.txt", "new\n"), Reply::text("Written.")]);
     machine.crush(&["run", "-yw", "fix", "go"]).exits(0);
+    machine.model.push(write("c.txt", "more\n"));
+    machine.model.push(Reply::text("Again."));
     let mut terminal = Terminal::start(&machine, &["--yolo"]);
     terminal.shows("What shall we work on").press("\x13").shows(ModelServer::SIDE_TEXT).press("\r").shows("Written.");
-    terminal.send("more").shows("works in the worktree fix");
-    assert_eq!(machine.model.requests().len(), 2);
+    terminal.send("more").shows("Again.");
+    assert_eq!([machine.read("c.txt"), machine.read(".crush/worktrees/fix/c.txt")], ["", "more\n"]);
 }
 
 #[test]

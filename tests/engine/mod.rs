@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
+use crush_domain::agents::Agent;
 use crush_domain::context::system_prompt::ContextFile;
 use crush_domain::failure::Failure;
 use crush_domain::model::cost::Usage;
@@ -24,14 +25,15 @@ use crush_domain::permission::{Mode, Rule};
 use crush_domain::recall::Terms;
 use crush_domain::recall::precedent::Precedent;
 use crush_domain::secret::Secret;
-use crush_domain::session::message::{Delta, FinishReason, ToolCall};
+use crush_domain::session::message::{Delta, FinishReason, Message, ToolCall};
 use crush_domain::session::model_choice::ModelChoice;
 use crush_domain::session::{SessionId, Timestamp, title};
 use crush_domain::settings::import::Import;
 use crush_domain::settings::preferences::Preference;
 use crush_domain::settings::{Settings, Storage};
 use crush_domain::turn::Outcome;
-use crush_engine::{Services, Workspace};
+use crush_engine::{OpenWorktree, Services, Workspace, WorktreeOpener};
+use crush_ports::agents::AgentRecords;
 use crush_ports::clock::Clock;
 use crush_ports::config::{ContextFiles, CredentialStore, Edit, ModelCatalog, Scope, SettingsStore, TrustStore};
 use crush_ports::login::SignInCallback;
@@ -43,6 +45,7 @@ use crush_ports::recall::{Found, IndexWait, Recall, SearchScope};
 use crush_ports::servers::ServerSetup;
 use crush_ports::store::{SessionStore, StoredSession};
 use crush_ports::tool::Tool;
+use crush_ports::worktrees::{WorktreeChanges, Worktrees};
 use crush_store::MemoryStore;
 use futures_util::{StreamExt, stream};
 
@@ -127,10 +130,39 @@ mockall::mock! {
 
 struct NoWorktrees;
 
-impl crush_ports::worktrees::Worktrees for NoWorktrees {
+#[async_trait]
+impl Worktrees for NoWorktrees {
     fn admit(&self, _: &SessionId) -> Result<(), Failure> {
         Ok(())
     }
+
+    fn worktree_of(&self, _: &SessionId) -> Option<String> {
+        None
+    }
+
+    async fn changes(&self, _: String, _: Option<String>) -> Result<WorktreeChanges, Failure> {
+        Err(Failure::new("there are no worktrees"))
+    }
+}
+
+#[async_trait]
+impl WorktreeOpener for NoWorktrees {
+    async fn open(&self) -> Result<(Services, Box<dyn OpenWorktree>), Failure> {
+        Err(Failure::new("there are no worktrees"))
+    }
+}
+
+struct NoRecords;
+
+#[async_trait]
+impl AgentRecords for NoRecords {
+    async fn publish(&self, _: Agent, _: Vec<Arc<Message>>) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    async fn mark_seen(&self, _: &SessionId) {}
+
+    async fn remove(&self, _: &SessionId) {}
 }
 
 struct NoGit;
@@ -325,6 +357,8 @@ impl Setup {
             clock: Arc::new(StoppedClock),
             git: Arc::new(NoGit),
             worktrees: Arc::new(NoWorktrees),
+            worktree_opener: Arc::new(NoWorktrees),
+            agent_records: Arc::new(NoRecords),
         };
         let workspace = Workspace::new(services, Mode::default());
         Rig {

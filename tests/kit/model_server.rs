@@ -46,6 +46,12 @@ impl Request {
         tools.iter().map(|tool| tool["function"]["name"].as_str().unwrap().into()).collect()
     }
 
+    fn is_marked(&self, marker: &str) -> bool {
+        let mut messages = self.body["messages"].as_array().into_iter().flatten();
+        let prompt = messages.find(|message| message["role"] == "user");
+        self.body["model"] == marker || prompt.is_some_and(|prompt| prompt["content"].to_string().contains(marker))
+    }
+
     pub(crate) fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name).map(String::as_str)
     }
@@ -67,6 +73,8 @@ struct Route {
 /// What the server will answer, and what it has received.
 struct State {
     script: VecDeque<Reply>,
+    /// The scripts of single conversations, each with the text that marks its requests.
+    own_scripts: Vec<(String, VecDeque<Reply>)>,
     side_reply: Reply,
     routes: HashMap<String, Route>,
     requests: Vec<Request>,
@@ -90,6 +98,7 @@ impl ModelServer {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let state = State {
             script: script.into(),
+            own_scripts: Vec::new(),
             side_reply: Reply::text(Self::SIDE_TEXT),
             requests: Vec::new(),
             side_requests: Vec::new(),
@@ -144,6 +153,16 @@ impl ModelServer {
     /// Adds a reply to the end of the script.
     pub(crate) fn push(&self, reply: Reply) {
         self.shared.update(|state| state.script.push_back(reply));
+    }
+
+    /// Gives a script of their own to the requests whose first prompt contains `marker`, or whose model has that id.
+    pub(crate) fn script_for(&self, marker: &str, replies: impl IntoIterator<Item = Reply>) {
+        self.shared.update(|state| state.own_scripts.insert(0, (marker.into(), replies.into_iter().collect())));
+    }
+
+    /// Returns the agent's requests that `marker` marks, in the sense of [`Self::script_for`].
+    pub(crate) fn requests_for(&self, marker: &str) -> Vec<Request> {
+        self.requests().into_iter().filter(|request| request.is_marked(marker)).collect()
     }
 
     /// Refuses requests larger than `tokens` and reports token usage for the rest. To save memory in long runs, only
@@ -308,7 +327,9 @@ impl State {
     }
 
     fn next_scripted_reply(&mut self, request: &Request) -> Reply {
-        let Some(reply) = self.script.pop_front() else { return Reply::error(400, "the script has no more replies") };
+        let own = self.own_scripts.iter_mut().find(|(marker, _)| request.is_marked(marker));
+        let script = own.map_or(&mut self.script, |(_, script)| script);
+        let Some(reply) = script.pop_front() else { return Reply::error(400, "the script has no more replies") };
         let Some(rules) = &mut self.rules else { return reply };
         let prompt_bytes = Value::from(prompt_parts(request)).to_string().len();
         rules.sign(request, self.requests.len(), reply).usage(prompt_bytes as u64 / 4, 20)

@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
-use crush_domain::project::checkpoint::{ContentId, DiskState, Merge, PathChange, Plan, Step, StepId};
+use crush_domain::project::checkpoint::{ContentId, DiskState, Merge, Node, PathChange, Plan, Step, StepId};
 use crush_domain::session::SessionId;
 use crush_domain::session::message::MessageId;
 use crush_domain::settings::Settings;
@@ -113,6 +113,15 @@ impl Checkpoints for DiskCheckpoints {
 
     async fn content(&self, id: ContentId, max_bytes: usize) -> Result<Option<Vec<u8>>, Failure> {
         self.run_blocking(move |parts| parts.database.with(|database| database.blobs().content(id, max_bytes))).await
+    }
+
+    async fn keep_copies(&self, paths: Vec<PathBuf>) -> Result<Vec<Node>, Failure> {
+        self.run_blocking(move |parts| {
+            parts.database.transaction(|database| {
+                paths.iter().map(|path| database.blobs().add_snapshot(&disk::snapshot(path))).collect()
+            })
+        })
+        .await
     }
 
     async fn survey(&self, wanted: Vec<PathChange>, repositories: Vec<PathBuf>) -> Result<DiskState, Failure> {

@@ -61,6 +61,11 @@ impl Config {
         known_secrets::in_project_files(project, data_dir)
     }
 
+    /// What the config was loaded with.
+    pub fn launch(&self) -> &Launch {
+        self.current.launch()
+    }
+
     pub fn dirs(&self) -> &Dirs {
         self.current.dirs()
     }

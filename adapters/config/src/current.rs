@@ -65,6 +65,10 @@ impl CurrentConfig {
         Ok(())
     }
 
+    pub(crate) fn launch(&self) -> &Launch {
+        &self.launch
+    }
+
     pub(crate) fn dirs(&self) -> &Dirs {
         &self.dirs
     }

@@ -5,25 +5,30 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use async_trait::async_trait;
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::session::SessionId;
 use crush_domain::worktree;
 use crush_files::{Checkout, Visibility};
-use crush_ports::worktrees::Worktrees;
+use crush_ports::worktrees::{WorktreeChanges, Worktrees};
 
-use crate::location;
+use crate::command::off_thread;
+use crate::{changes, location};
 
 /// The records of one clone, as seen from one of its folders.
 pub struct WorktreeSessions {
     /// This folder has a file for each session, which holds the name of its worktree. It is `None` outside git.
     folder: Option<PathBuf>,
     current: Option<String>,
+    /// The top folder of the main checkout.
+    repository: Option<PathBuf>,
 }
 
 impl WorktreeSessions {
     pub fn new(cwd: &Path) -> Self {
         let checkout = Checkout::containing(&worktree::in_main_checkout(cwd));
         Self {
+            repository: checkout.as_ref().map(|checkout| checkout.top.clone()),
             folder: checkout.map(|checkout| checkout.our_folder().join("worktree-sessions")),
             current: worktree::name_of(cwd).map(str::to_owned),
         }
@@ -39,13 +44,6 @@ impl WorktreeSessions {
         self.folder.as_deref().is_some_and(Path::is_dir)
     }
 
-    /// The name of the worktree in which `session` works. A record that holds no valid name is ignored.
-    pub fn worktree_of(&self, session: &SessionId) -> Option<String> {
-        let name = fs::read_to_string(self.folder.as_ref()?.join(session.hash())).ok()?;
-        worktree::check_name(&name).ok()?;
-        Some(name)
-    }
-
     fn record(&self, session: &SessionId, name: &str) -> io::Result<()> {
         let Some(folder) = &self.folder else { return Ok(()) };
         crush_files::create_private_dir(folder)?;
@@ -53,7 +51,21 @@ impl WorktreeSessions {
     }
 }
 
+#[async_trait]
 impl Worktrees for WorktreeSessions {
+    /// A record that holds no valid name is ignored.
+    fn worktree_of(&self, session: &SessionId) -> Option<String> {
+        let name = fs::read_to_string(self.folder.as_ref()?.join(session.hash())).ok()?;
+        worktree::check_name(&name).ok()?;
+        Some(name)
+    }
+
+    async fn changes(&self, name: String, since: Option<String>) -> Result<WorktreeChanges, Failure> {
+        worktree::check_name(&name).map_err(Failure::new)?;
+        let repository = self.repository.clone().ok_or_else(|| Failure::new("this folder is in no git repository"))?;
+        off_thread(move || changes::find(&repository, &name, since)).await
+    }
+
     fn admit(&self, session: &SessionId) -> Result<(), Failure> {
         match (&self.current, self.worktree_of(session)) {
             (None, None) => Ok(()),

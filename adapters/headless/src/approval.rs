@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crush_domain::permission;
 use crush_domain::permission::sandbox;
-use crush_domain::text::{one_line, printable};
+use crush_domain::text::printable;
 use crush_ports::protocol::{Decision, PermissionRequest, Preview};
 use similar::TextDiff;
 
@@ -15,7 +15,6 @@ use crate::keyboard::{self, Keyboard};
 
 /// After this long, a diff is still correct but may not be the shortest.
 const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
-const MAX_SUBJECT_CHARS: usize = 200;
 
 /// Asks the user. If there is no terminal, it refuses the call and prints which flag would have allowed it.
 pub(crate) async fn decide(request: PermissionRequest) -> Decision {
@@ -30,21 +29,8 @@ pub(crate) async fn decide(request: PermissionRequest) -> Decision {
 }
 
 fn refusal_note(request: &PermissionRequest) -> String {
-    let subject = subject(&request.preview);
+    let subject = request.subject();
     format!("refused: {} {}: {subject}\nhint: {}", request.tool, request.reason, how_to_allow(request))
-}
-
-/// Names the files, the command or the address that a call is about.
-fn subject(preview: &Preview) -> String {
-    match preview {
-        Preview::Read { path } | Preview::Change { path, .. } => path.display().to_string(),
-        Preview::Changes { files } => {
-            let paths: String = files.iter().map(|file| format!("{} ", file.path.display())).collect();
-            one_line(&paths, MAX_SUBJECT_CHARS)
-        }
-        Preview::Command { command, .. } => one_line(command, MAX_SUBJECT_CHARS),
-        Preview::Request { subject, .. } => one_line(subject, MAX_SUBJECT_CHARS),
-    }
 }
 
 fn how_to_allow(request: &PermissionRequest) -> String {

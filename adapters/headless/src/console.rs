@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use crush_domain::failure::Failure;
 use crush_domain::text::printable;
 use serde_json::Value;
+use unicode_width::UnicodeWidthStr;
 
 /// Writes a line to stderr. A failure is ignored, since there is nowhere left to report it.
 pub fn note(line: &str) {
@@ -37,4 +38,19 @@ pub fn json_line(value: &Value) -> String {
         }
     }
     line + "\n"
+}
+
+/// Lays rows out in columns, one row a line.
+pub fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> String {
+    let width_of = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
+    let widths: [usize; COLUMNS] = std::array::from_fn(width_of);
+    let mut text = String::new();
+    for row in rows {
+        let mut line = String::new();
+        for (cell, width) in row.iter().zip(widths) {
+            line += &format!("{cell}{}  ", " ".repeat(width - cell.width()));
+        }
+        text += &format!("{}\n", printable(line.trim_end()).replace('\n', " "));
+    }
+    text
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::pin::Pin;
 use std::sync::Arc;
 
-use crush_domain::failure::{Failure, Kind, Stop};
+use crush_domain::failure::{Failure, Kind};
 use crush_domain::session::SessionId;
 use crush_domain::session::message::{Delta, FinishReason, Message, MessageId, Role};
 use crush_domain::turn::Outcome;
@@ -14,7 +14,7 @@ use crush_ports::protocol::{
 
 use crate::answer::is_finished_reply;
 use crate::printer::{self, Printer};
-use crate::report::Report;
+use crate::report::{Report, needs_approval};
 use crate::status::Status;
 use crate::{approval, console};
 
@@ -243,17 +243,9 @@ impl TurnFollower {
                 let failure = needs_approval("a call needed approval, and there is no terminal to ask on");
                 report.fail(Status::Stopped, failure.hint("see the hints above; --continue picks up this session"))
             }
-            Outcome::Done => Status::Done,
-            Outcome::Denied => report.fail(Status::Stopped, needs_approval("you refused a call")),
-            Outcome::Cancelled => report.fail(Status::Error, Failure::new("the turn was cancelled")),
-            Outcome::Stopped(failure) => report.fail(Status::Stopped, failure),
-            Outcome::Failed(failure) => report.fail(Status::Error, failure),
+            outcome => report.record_outcome(outcome),
         }
     }
-}
-
-fn needs_approval(message: &str) -> Failure {
-    Failure::new(message).of(Kind::Stop(Stop::NeedsApproval))
 }
 
 /// Works out from its last message how a turn ended while we were disconnected.

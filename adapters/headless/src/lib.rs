@@ -7,6 +7,7 @@
 
 mod answer;
 mod approval;
+mod background;
 pub mod console;
 mod files;
 mod follower;
@@ -16,6 +17,7 @@ mod piped;
 mod plan;
 mod platform;
 mod printer;
+mod race;
 mod report;
 mod runner;
 mod schema;
@@ -23,9 +25,12 @@ mod status;
 mod stream_json;
 mod task;
 
+pub use self::background::print_turn;
 pub use self::files::{FileFlags, ImageReader, InputFiles};
 pub use self::options::{OutputFormat, RunOptions};
+pub use self::race::{RaceOptions, run_race};
 pub use self::report::Report;
 pub use self::runner::Runner;
+pub use self::schema::OutputSchema;
 pub use self::status::Status;
 pub use self::task::Task;

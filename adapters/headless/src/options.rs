@@ -1,17 +1,7 @@
 //! The flags that say how a run behaves and what it prints.
 
+pub use crush_domain::agents::OutputFormat;
 use crush_domain::permission::Mode;
-
-/// What a run prints on stdout.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum OutputFormat {
-    /// The text of the model's replies.
-    Text,
-    /// One JSON object, when the run has ended.
-    Json,
-    /// One JSON object for each event, and then the object of [`Self::Json`].
-    StreamJson,
-}
 
 /// The choices that hold for all turns of a run.
 pub struct RunOptions {

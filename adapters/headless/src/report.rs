@@ -1,14 +1,19 @@
 //! The result of a run, which the JSON formats print last. Scripts rely on its keys.
 
-use crush_domain::failure::{Failure, Kind};
+use crush_domain::failure::{Failure, Kind, Stop};
 use crush_domain::session::SessionId;
+use crush_domain::turn::Outcome;
 use crush_domain::turn::limits::Spent;
 use serde_json::{Value, json};
 
 use crate::answer::AnswerWriter;
-use crate::console;
 use crate::options::OutputFormat;
 use crate::status::Status;
+use crate::{console, schema};
+
+pub(crate) fn needs_approval(message: &str) -> Failure {
+    Failure::new(message).of(Kind::Stop(Stop::NeedsApproval))
+}
 
 /// What is known of a run so far. It can be printed at any point, since a signal may end the run early.
 #[derive(Default)]
@@ -19,6 +24,8 @@ pub struct Report {
     /// The answer as JSON, once it has passed the check of `--output-schema`.
     pub(crate) structured_output: Option<Value>,
     pub(crate) spent: Spent,
+    /// The entries of a race.
+    pub(crate) candidates: Option<Value>,
     failure: Option<Failure>,
 }
 
@@ -34,6 +41,22 @@ impl Report {
         status.explain(&failure);
         self.failure = Some(failure);
         status
+    }
+
+    /// Turns the way in which a turn has ended into a status, and reports the reason unless the turn went well.
+    pub(crate) fn record_outcome(&mut self, outcome: Outcome) -> Status {
+        match outcome {
+            Outcome::Done => Status::Done,
+            Outcome::Denied => self.fail(Status::Stopped, needs_approval("you refused a call")),
+            Outcome::Cancelled => self.fail(Status::Error, Failure::new("the turn was cancelled")),
+            Outcome::Stopped(failure) => self.fail(Status::Stopped, failure),
+            Outcome::Failed(failure) => self.fail(Status::Error, failure),
+        }
+    }
+
+    /// Takes the answer for JSON. The engine has checked it against the schema.
+    pub(crate) fn parse_structured_output(&mut self) {
+        self.structured_output = schema::extract_json(&self.answer).ok();
     }
 
     /// Prints the last line of the output. In the text format, only structured output is left to print.
@@ -69,6 +92,9 @@ impl Report {
         });
         if let Some(value) = &self.structured_output {
             result["structured_output"] = value.clone();
+        }
+        if let Some(candidates) = &self.candidates {
+            result["candidates"] = candidates.clone();
         }
         if let Some(failure) = &self.failure {
             result["error"] = json!({"message": failure.message, "hint": failure.hint});

@@ -1,4 +1,4 @@
-//! Runs a task to its end. That takes more than one turn if an answer must be corrected or a plan is accepted.
+//! Runs a task to its end. That takes more than one turn if a plan is accepted.
 
 use std::sync::Arc;
 
@@ -13,7 +13,6 @@ use crate::options::{OutputFormat, RunOptions};
 use crate::plan;
 use crate::printer::Printer;
 use crate::report::Report;
-use crate::schema::{OutputSchema, Validation};
 use crate::status::Status;
 use crate::task::Task;
 
@@ -72,14 +71,26 @@ impl Runner {
             if status != Status::Done {
                 return Ok(status);
             }
-            let next_prompt = match &mut task.schema {
-                Some(schema) => check_answer(schema, report)?,
-                None => self.review_plan(&report.answer, &find_editor).await?,
-            };
-            match next_prompt {
+            if task.schema.is_some() {
+                report.parse_structured_output();
+                return Ok(Status::Done);
+            }
+            match self.review_plan(&report.answer, &find_editor).await? {
                 Some(text) => prompt = Prompt::from(text.as_str()),
                 None => return Ok(Status::Done),
             }
+        }
+    }
+
+    /// Starts the turn, and returns its session without waiting for the answer. The connection's client must be one
+    /// whose turns start in the background.
+    pub async fn start_in_background(&mut self, prompt: Prompt, report: &mut Report) -> Result<SessionId, Failure> {
+        self.connection.command(Command::StartTurn { session: report.session.clone(), prompt, tag: None }).await?;
+        loop {
+            if let Some(session) = &report.session {
+                return Ok(session.clone());
+            }
+            self.follower.handle_next_events(report).await?;
         }
     }
 
@@ -106,17 +117,5 @@ impl Runner {
             // If the workspace cannot be told, it has gone, and the turn with it.
             let _ = self.connection.command(Command::Abandon { session }).await;
         }
-    }
-}
-
-/// Records an answer that fits the schema, or returns the prompt that asks the model to correct it.
-fn check_answer(schema: &mut OutputSchema, report: &mut Report) -> Result<Option<String>, Failure> {
-    match schema.validate(&report.answer) {
-        Validation::Valid(value) => {
-            report.structured_output = Some(value);
-            Ok(None)
-        }
-        Validation::Retry(correction) => Ok(Some(correction)),
-        Validation::GiveUp(failure) => Err(failure),
     }
 }

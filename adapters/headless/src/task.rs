@@ -48,6 +48,11 @@ impl Task {
         mem::take(&mut self.prompt_overrides)
     }
 
+    /// The JSON Schema that the answer must fit, if there is one.
+    pub fn output_schema(&self) -> Option<serde_json::Value> {
+        self.schema.as_ref().map(|schema| schema.document().clone())
+    }
+
     /// Builds the first prompt, and expands a custom command or a skill that the words name. A failure is a usage error.
     pub async fn take_prompt(&mut self, connection: &dyn Connection) -> Result<Prompt, Failure> {
         let expanded = match Invocation::parse(&self.words) {

@@ -27,10 +27,15 @@ impl Address {
     /// The user's default address. It differs from Go Crush's, or each program would stop the other's server as out
     /// of date.
     pub fn default_for_user(env: &Environment) -> Self {
+        Self::for_user(env, "")
+    }
+
+    /// An address beside the user's default one. `suffix` tells it from the others.
+    pub fn for_user(env: &Environment, suffix: &str) -> Self {
         #[cfg(windows)]
-        return Self::Pipe(format!(r"\\.\pipe\crush-rs-{}.sock", env.get("USERNAME").unwrap_or_default()));
+        return Self::Pipe(format!(r"\\.\pipe\crush-rs-{}{suffix}.sock", env.get("USERNAME").unwrap_or_default()));
         #[cfg(unix)]
-        return Self::Socket(default_socket_path(env));
+        return Self::Socket(socket_path(env, suffix));
     }
 
     pub fn parse(text: &str) -> Result<Self, Failure> {
@@ -81,8 +86,8 @@ impl Address {
 }
 
 #[cfg(unix)]
-fn default_socket_path(env: &Environment) -> PathBuf {
-    let name = format!("crush-rs-{}.sock", rustix::process::geteuid().as_raw());
+fn socket_path(env: &Environment, suffix: &str) -> PathBuf {
+    let name = format!("crush-rs-{}{suffix}.sock", rustix::process::geteuid().as_raw());
     if let Some(folder) = env.path("XDG_RUNTIME_DIR").or_else(|| env.path("TMPDIR")) {
         let path = folder.join(&name);
         if path.is_absolute() && path.as_os_str().len() <= MAX_SOCKET_PATH_BYTES {

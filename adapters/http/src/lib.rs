@@ -27,5 +27,5 @@ mod workspace;
 pub use self::address::Address;
 pub use self::client::{Client, JoinOutcome, Launcher, Remote};
 pub use self::server::Server;
-pub use self::wire::{Build, JoinRequest, RemoteOptions};
-pub use self::workspace::Lifetimes;
+pub use self::wire::{Build, JoinRequest, JoinTarget, RemoteOptions};
+pub use self::workspace::{Lifetimes, Role};

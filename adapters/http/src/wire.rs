@@ -29,6 +29,23 @@ pub struct JoinRequest {
     pub sandbox: Option<bool>,
     /// The project config that the user was last shown, and whether they trusted it.
     pub trust: Option<TrustAnswer>,
+    #[serde(default)]
+    pub target: JoinTarget,
+    /// Whether `path` is in a worktree that the server is to set up, and to remove afterwards if it holds no work.
+    #[serde(default)]
+    pub owns_worktree: bool,
+}
+
+/// Which workspace a client wants.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum JoinTarget {
+    /// The one that all clients of the folder share.
+    #[default]
+    Shared,
+    /// A new one, which gets this client's environment and flags whatever else is open in the folder.
+    Private,
+    /// The open one with this id, in which a turn runs that the client wants to reach.
+    Existing(String),
 }
 
 /// Parses `NAME=value` strings, and skips malformed ones. Returns `None` if the client sent no variables.

@@ -1,4 +1,4 @@
-//! Session stores and the project list.
+//! Session stores, the project list and the records of agents.
 //!
 //! There are three stores: `sqlite`, `postgres` and `memory`. `archive` copies sessions from one database to another,
 //! and `recall` keeps a full-text index of them all.
@@ -6,6 +6,7 @@
 //! This crate keeps what it is given. It must never know what a message means, which provider wrote it or who shows
 //! it, and none of its rows or SQL leave it.
 
+mod agents;
 mod archive;
 mod claim;
 mod codec;
@@ -23,6 +24,7 @@ mod session_source;
 mod sqlite;
 mod values;
 
+pub use self::agents::AgentFiles;
 pub use self::archive::{Archive, CopyOutcome};
 pub use self::data_dir::create_data_dir;
 pub use self::memory::MemoryStore;

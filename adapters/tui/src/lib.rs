@@ -11,8 +11,9 @@
 //! 4. `effect` lists the work that the layers above can ask for, and its results, as plain data.
 //! 5. `dialog` has the dialogs, each of which returns a value.
 //! 6. `screen` joins one session's state, draft, outbox and panes into a `ChatScreen`.
-//! 7. `app` keeps the screens and the dialogs, and routes input, events and results to them.
-//! 8. `event_loop` owns the terminal and the connection, and runs the effects.
+//! 7. `tab` joins a screen with its dialogs, and routes input, events and results to them.
+//! 8. `app` keeps the tabs, one for each open session, and what they share.
+//! 9. `event_loop` owns the terminal and the connections, and runs the effects.
 
 mod app;
 mod composer;
@@ -27,6 +28,7 @@ mod pane;
 mod question;
 mod screen;
 mod state;
+mod tab;
 mod terminal;
 #[cfg(test)]
 mod tests;
@@ -41,14 +43,16 @@ pub use self::markdown::fuzz::markdown as fuzz;
 use std::sync::Arc;
 
 use crush_domain::failure::Failure;
+use crush_ports::agents::{Agents, Link};
 use crush_ports::desktop::Desktop;
-use crush_ports::protocol::{Connection, TrustRequest};
+use crush_ports::protocol::TrustRequest;
 use futures_util::FutureExt;
 
 use crate::app::App;
-pub use crate::event_loop::Exit;
+pub use crate::app::{Exit, LeftSession};
 use crate::input::Input;
 pub use crate::options::{Colors, Options};
+use crate::tab::LinkState;
 use crate::terminal::Tty;
 pub use crate::transcript::transcript_text;
 pub use crate::widgets::syntax::grammar_licences;
@@ -74,7 +78,7 @@ impl Interface {
             return result.map(Some);
         }
         let screen = self.tty.insert(Tty::open(options)?);
-        let app = App::new(options, &desktop());
+        let app = App::new(options, &desktop(), LinkState::Connecting);
         event_loop::run_during_startup(screen, work, app, &mut self.typed_ahead).await
     }
 
@@ -85,10 +89,11 @@ impl Interface {
         trust_screen::ask(&mut Tty::open(options)?, request, options, &mut self.typed_ahead).await
     }
 
-    /// Runs the interface until the user quits.
+    /// Runs the interface until the user quits. Its first session uses `link`, and `agents` connects the others.
     pub async fn run(
         self,
-        connection: Arc<dyn Connection>,
+        link: Link,
+        agents: Arc<dyn Agents>,
         desktop: Desktop,
         options: Options,
     ) -> Result<Exit, Failure> {
@@ -99,6 +104,6 @@ impl Interface {
             None => Tty::open(&options)?,
         };
         tty.typed_ahead = self.typed_ahead;
-        event_loop::run(&mut tty, connection.as_ref(), desktop, &options).await
+        event_loop::run(&mut tty, link, agents, desktop, &options).await
     }
 }

@@ -25,7 +25,7 @@ use crush_domain::failure::Failure;
 
 use self::args::{Cli, Subcommand};
 use self::output::Status;
-use self::platform::Signals;
+use self::platform::{Detacher, Signals};
 
 fn main() -> ExitCode {
     if let Some(exit_code) = helper_process::run_if_requested() {
@@ -38,22 +38,26 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<Status, Failure> {
+    let opens_interface = matches!(cli.command, None | Some(Subcommand::Attach { .. }));
+    let detacher = if opens_interface { Detacher::prepare() } else { None };
     // Most of the work is waiting for a model. One thread is enough for that, and starts sooner than a pool.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(|error| Failure::new(format!("cannot start: {error}")))?;
-    let status = runtime.block_on(dispatch(cli));
+    let status = runtime.block_on(dispatch(cli, detacher));
     // A thread may still be blocked reading a terminal or a pipe, so the runtime must not wait for its threads.
     runtime.shutdown_background();
     status
 }
 
-async fn dispatch(cli: Cli) -> Result<Status, Failure> {
+async fn dispatch(cli: Cli, detacher: Option<Detacher>) -> Result<Status, Failure> {
     let Cli { global, start, prompt, command, .. } = cli;
     let signals = Signals::listen()?;
     let global = &global;
     let work: Pin<Box<dyn Future<Output = _>>> = match command {
-        // These five commands handle signals themselves. The others are simply dropped when one arrives.
-        None => return commands::interactive::main(global, start, prompt, signals).await,
+        // These commands handle signals themselves. The others are simply dropped when one arrives.
+        None => return commands::interactive::main(global, start, prompt, signals, detacher).await,
+        Some(Subcommand::Attach { id }) => return commands::interactive::attach(global, id, signals, detacher).await,
+        Some(Subcommand::Agents(args)) => return commands::agents::main(global, args, signals).await,
         Some(Subcommand::Run(args)) => return commands::run::main(global, *args, signals).await,
         Some(Subcommand::Serve(args)) => return commands::serve::main(global, args, signals).await,
         Some(Subcommand::Acp(permissions)) => return commands::acp::main(global, permissions, signals).await,

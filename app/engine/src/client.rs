@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crush_domain::agents::OutputFormat;
 use crush_domain::context::system_prompt::PromptOverrides;
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::model::{ModelRef, Slot};
-use crush_domain::permission::Mode;
+use crush_domain::permission::{Mode, Rule};
 use crush_domain::secret::Secret;
 use crush_domain::session::SessionId;
 use crush_domain::session::message::MessageId;
@@ -14,7 +15,7 @@ use crush_domain::session::message::{Attachment, AttachmentContent, Message, Par
 use crush_domain::settings::Settings;
 use crush_domain::turn::limits::{Limits, Spent};
 use crush_ports::config::SettingsStore;
-use crush_ports::protocol::{ClientKind, ClientOptions};
+use crush_ports::protocol::{AnswerCheck, ClientKind, ClientOptions};
 use parking_lot::Mutex;
 
 /// The ways in which front ends differ. This is the only place in the engine that looks at [`ClientKind`].
@@ -67,6 +68,7 @@ impl ClientBehavior {
                 ..Self::default()
             },
             ClientKind::Editor => Self { selects_models_privately: true, ..Self::default() },
+            ClientKind::RaceEntry => Self { selects_models_privately: true, reports_spending: true, ..Self::default() },
             ClientKind::Program { has_a_user } => {
                 Self { can_answer_questions: has_a_user, follows_workspace_model: true, ..Self::default() }
             }
@@ -126,10 +128,10 @@ impl ClientContext {
         Self {
             behavior: ClientBehavior::of(options.client_kind),
             own_mode: Mutex::new(options.overrides.mode),
+            has_prompted: AtomicBool::new(options.overrides.replaces_a_session),
             options,
             workspace_settings: settings,
             workspace_mode: mode,
-            has_prompted: AtomicBool::default(),
             own_settings: Mutex::default(),
             large_model: Mutex::default(),
             small_model: Mutex::default(),
@@ -168,7 +170,11 @@ impl ClientContext {
 
     /// The workspace's settings, with this client's rules, variables and system prompt added.
     pub(crate) fn settings(&self) -> Arc<Settings> {
-        let source = self.workspace_settings.settings();
+        self.settings_from(self.workspace_settings.settings())
+    }
+
+    /// Does what [`Self::settings`] does, for the settings of another workspace.
+    pub(crate) fn settings_from(&self, source: Arc<Settings>) -> Arc<Settings> {
         if !self.changes_settings() {
             return source;
         }
@@ -226,6 +232,24 @@ impl ClientContext {
         self.behavior().shows_one_session && self.has_prompted.load(Ordering::Relaxed)
     }
 
+    /// The format in which the answer is printed later, if the client's turns start in the background.
+    pub(crate) fn background_format(&self) -> Option<OutputFormat> {
+        self.options.overrides.background
+    }
+
+    pub(crate) fn output_schema(&self) -> Option<&serde_json::Value> {
+        self.options.overrides.output_schema.as_ref()
+    }
+
+    pub(crate) fn answer_check(&self) -> Option<&dyn AnswerCheck> {
+        self.options.answer_check.as_deref()
+    }
+
+    /// The warnings about the client's own permission rules.
+    pub(crate) fn rule_warnings(&self) -> impl Iterator<Item = String> {
+        self.options.allow.iter().chain(&self.options.deny).filter_map(Rule::warning)
+    }
+
     pub(crate) fn limits(&self) -> Limits {
         self.options.overrides.limits
     }
@@ -234,10 +258,22 @@ impl ClientContext {
         *self.spent.lock()
     }
 
+    /// What counts against the client's limits. If it shares its limit on cost, that includes the others' cost.
+    pub(crate) fn spent_against_limits(&self) -> Spent {
+        match &self.options.shared_cost {
+            Some(shared) => Spent { cost: shared.dollars(), unreported_cost: 0.0, ..self.spent() },
+            None => self.spent(),
+        }
+    }
+
     /// Changes the client's total, and returns the new one.
     pub(crate) fn spend(&self, change: impl FnOnce(&mut Spent)) -> Spent {
         let mut spent = self.spent.lock();
+        let cost_before = spent.cost + spent.unreported_cost;
         change(&mut spent);
+        if let Some(shared) = &self.options.shared_cost {
+            shared.add(spent.cost + spent.unreported_cost - cost_before);
+        }
         *spent
     }
 

@@ -11,7 +11,7 @@ use crush_domain::session::SessionId;
 use crush_domain::session::question::Response;
 use crush_ports::config::{CredentialStore, SettingsStore};
 use crush_ports::jobs::Jobs;
-use crush_ports::protocol::{Answer, Command, Connection, Decision, Event, ModelList, Query, RequestId};
+use crush_ports::protocol::{Answer, Command, Connection, Decision, Event, ModelList, Query, RequestId, WorkspaceView};
 use crush_ports::rest_api::SessionRevision;
 
 use crate::accounts::Accounts;
@@ -23,6 +23,7 @@ use crate::event_bus::Inbox;
 use crate::model_switcher::ModelSwitcher;
 use crate::models::ModelResolver;
 use crate::prompt_intake::{PromptIntake, Sender, WhenBusy};
+use crate::publisher::AgentPublisher;
 use crate::rewinder::Rewinder;
 use crate::session::hooks::SessionHooks;
 use crate::session::registry::SessionRegistry;
@@ -48,6 +49,7 @@ pub(crate) struct Handlers {
     pub session_queries: SessionQueries,
     pub turns: Arc<TurnFactory>,
     pub supervisor: Arc<TurnSupervisor>,
+    pub publisher: Arc<AgentPublisher>,
     pub prompts: PromptIntake,
     pub rewinder: Rewinder,
 }
@@ -67,8 +69,12 @@ impl Drop for LocalConnection {
 #[async_trait]
 impl Connection for LocalConnection {
     async fn command(&self, command: Command) -> Result<(), Failure> {
-        let Handlers { accounts, config, prompts, rewinder, sessions, supervisor, .. } = &*self.handlers;
+        let Handlers { accounts, config, prompts, publisher, rewinder, sessions, supervisor, .. } = &*self.handlers;
         let sender = Sender { client: &self.client, inbox: &self.inbox };
+        let changes_agents = matches!(
+            command,
+            Command::StartTurn { .. } | Command::AnswerPermission { .. } | Command::AnswerQuestions { .. }
+        );
         match command {
             Command::Prompt { session, prompt } => prompts.submit(sender, session, prompt, WhenBusy::Queue).await?,
             Command::StartTurn { session, prompt, tag } => {
@@ -81,6 +87,9 @@ impl Connection for LocalConnection {
             Command::CancelPromptHooks => self.handlers.session_hooks.cancel_prompts_of_client(self.inbox.client()),
             Command::Cancel { session } => supervisor.cancel(&session),
             Command::Abandon { session } => supervisor.abandon(&session, &self.client),
+            Command::SendToBackground { session } => publisher.send_to_background(Some(&session)).await?,
+            Command::Verify { session } => prompts.verify(sender, &session).await?,
+            Command::Apply { session } => rewinder.apply(&session).await?,
             Command::AnswerPermission { request, decision } => self.answer_approval(&request, &decision)?,
             Command::AnswerQuestions { request, responses } => self.answer_questions(&request, responses.as_deref())?,
             Command::MoveToBackground { session } => self.handlers.jobs.move_to_background(&session)?,
@@ -92,7 +101,10 @@ impl Connection for LocalConnection {
             Command::RenameSession { session, title } => {
                 sessions.revise(&session, SessionRevision { title: Some(title), ..SessionRevision::default() }).await?
             }
-            Command::DeleteSession { session } => sessions.delete(&session).await?,
+            Command::DeleteSession { session } => {
+                sessions.delete(&session).await?;
+                publisher.forget(&session).await;
+            }
             Command::Rewind { session, request, force } => {
                 let on_conflict = if force { OnConflict::SetAside } else { OnConflict::Stop };
                 supervisor.keep_asleep(&session);
@@ -121,6 +133,9 @@ impl Connection for LocalConnection {
             }
             Command::CancelSignIn { account } => accounts.cancel_sign_in(&account),
         }
+        if changes_agents {
+            publisher.flush().await?;
+        }
         Ok(())
     }
 
@@ -129,7 +144,7 @@ impl Connection for LocalConnection {
         Ok(match query {
             Query::Workspace => {
                 let mut view = self.handlers.status.view();
-                view.mode = self.client.selected_mode();
+                self.personalize(&mut view);
                 Answer::Workspace(Box::new(view))
             }
             Query::Jobs => Answer::Jobs(self.handlers.jobs.list()),
@@ -151,6 +166,7 @@ impl Connection for LocalConnection {
             Query::Rewind { session, request } => {
                 Answer::Rewind(rewinder.preview(&self.client, &session, &request).await?)
             }
+            Query::Apply { session } => Answer::Apply(rewinder.preview_apply(&session).await?),
             Query::Changes { session } => Answer::Changes(rewinder.changes(&session).await?),
 
             Query::Models => {
@@ -179,9 +195,8 @@ impl Connection for LocalConnection {
     async fn events(&self) -> Vec<Event> {
         let mut events = self.inbox.take().await;
         for event in &mut events {
-            // The view is the same for all clients, except that each may have a mode of its own.
             if let Event::Workspace(view) = event {
-                view.mode = self.client.selected_mode();
+                self.personalize(view);
             }
         }
         events
@@ -193,11 +208,21 @@ impl LocalConnection {
         Self { handlers, client, inbox }
     }
 
+    /// The view is the same for all clients, except that each may have a mode and rules of its own.
+    fn personalize(&self, view: &mut WorkspaceView) {
+        view.mode = self.client.selected_mode();
+        view.warnings.extend(self.client.rule_warnings());
+    }
+
     async fn open_session(&self, id: &SessionId) -> Result<(), Failure> {
         if self.client.behavior().shows_session_tail {
             self.handlers.sessions.send_tail(id, &self.inbox).await;
         }
-        self.handlers.sessions.open(id, &self.inbox).await
+        self.handlers.sessions.open(id, &self.inbox).await?;
+        if self.client.behavior().shows_one_session {
+            self.handlers.publisher.mark_seen(id).await;
+        }
+        Ok(())
     }
 
     fn set_mode(&self, mode: Mode) {

@@ -68,6 +68,11 @@ impl EventBus {
         self.live_inboxes().iter().filter(|inbox| inbox.has_open(session)).count()
     }
 
+    /// Whether a client that shows the session to a person has it open.
+    pub(crate) fn has_person_viewing(&self, session: &SessionId) -> bool {
+        self.live_inboxes().iter().any(|inbox| inbox.has_open(session) && inbox.state.lock().has_person)
+    }
+
     /// Records which session a client has open, and tells the other clients the new numbers of viewers.
     /// Returns the session that the client had open before.
     pub(crate) fn set_open_session(&self, inbox: &Inbox, session: Option<&SessionId>) -> Option<SessionId> {
@@ -119,12 +124,18 @@ struct InboxState {
     open_session: Option<SessionId>,
     /// Whether the client holds a list of sessions, and has not yet been told that it is out of date.
     has_current_list: bool,
+    /// Whether a person reads the session that the client has open.
+    has_person: bool,
     is_closed: bool,
 }
 
 impl Inbox {
     pub(crate) fn client(&self) -> ClientId {
         self.client
+    }
+
+    pub(crate) fn mark_as_person(&self) {
+        self.state.lock().has_person = true;
     }
 
     /// Has the client told once when the list of sessions changes. Call this before the list is read, so that no

@@ -18,6 +18,8 @@ mod live_check;
 mod model_switcher;
 mod models;
 mod prompt_intake;
+mod publisher;
+mod race;
 mod rest_api;
 mod rewinder;
 mod services;
@@ -32,10 +34,11 @@ mod turn;
 mod workspace;
 
 pub use self::live_check::{LiveCheck, LiveReport};
-pub use self::services::Services;
+pub use self::race::{Contestant, EntryWorkspace, RunningRace};
+pub use self::services::{OpenWorktree, Services, WorktreeOpener};
 pub use self::session::stored::StoredSessions;
-pub use self::session::timeline::{Timeline, UndoPlan};
-pub use self::workspace::Workspace;
+pub use self::session::timeline::{Applier, ApplyPlan, Timeline, UndoPlan};
+pub use self::workspace::{Author, Workspace};
 
 /// Returns a new random id for a session, a message or a request.
 fn new_id() -> String {

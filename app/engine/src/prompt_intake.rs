@@ -257,6 +257,19 @@ impl PromptIntake {
         Ok(id)
     }
 
+    /// Runs the project's check in an idle session, as a turn of its own.
+    pub(crate) async fn verify(&self, sender: Sender<'_>, id: &SessionId) -> Result<(), Failure> {
+        let Some(command) = sender.client.settings().verify_command.clone() else {
+            let failure = Failure::new("the project has no check").hint("set `option verify-command`");
+            return Err(failure.of(Kind::NotFound));
+        };
+        let session = self.sessions.lock_loaded(id).await?;
+        let claim = session.claim().await?;
+        let turn = NewTurn { kind: TurnKind::Verify { command }, client: sender.client.clone(), claim, tag: None };
+        self.supervisor.start(&session, turn);
+        Ok(())
+    }
+
     /// Summarises an idle session, as a turn of its own. `focus` says what the summary should dwell on, or is empty.
     pub(crate) async fn compact(&self, sender: Sender<'_>, id: &SessionId, focus: String) -> Result<(), Failure> {
         let session = self.sessions.lock_loaded(id).await?;

@@ -1,4 +1,5 @@
-//! Undo, redo, fork and diffs for sessions that clients may have open. The work itself is done by [`Timeline`].
+//! Undo, redo, fork, apply and diffs for sessions that clients may have open. The work itself is done by [`Timeline`]
+//! and [`Applier`].
 
 use std::sync::Arc;
 
@@ -9,14 +10,14 @@ use crush_domain::session::SessionId;
 use crush_domain::session::message::MessageId;
 use crush_ports::checkpoints::RestoreBackups;
 use crush_ports::clock::Clock;
-use crush_ports::protocol::{RewindView, SessionChanges, SessionEvent};
+use crush_ports::protocol::{ApplyView, RewindView, SessionChanges, SessionEvent};
 use crush_ports::store::Change;
 
 use crate::client::{ClientContext, UndoPreview};
 use crate::event_bus::{Inbox, NO_CLIENT};
 use crate::session::active::ActiveSession;
 use crate::session::registry::SessionRegistry;
-use crate::session::timeline::Timeline;
+use crate::session::timeline::{Applier, Timeline};
 use crate::turn::factory::TurnFactory;
 
 /// The diffs in one answer hold at most this much text. Further files are only named.
@@ -24,6 +25,7 @@ const MAX_DIFF_BYTES: usize = 4 << 20;
 
 pub(crate) struct Rewinder {
     timeline: Arc<Timeline>,
+    applier: Applier,
     sessions: Arc<SessionRegistry>,
     turns: Arc<TurnFactory>,
     clock: Arc<dyn Clock>,
@@ -32,11 +34,12 @@ pub(crate) struct Rewinder {
 impl Rewinder {
     pub(crate) fn new(
         timeline: Arc<Timeline>,
+        applier: Applier,
         sessions: Arc<SessionRegistry>,
         turns: Arc<TurnFactory>,
         clock: Arc<dyn Clock>,
     ) -> Self {
-        Self { timeline, sessions, turns, clock }
+        Self { timeline, applier, sessions, turns, clock }
     }
 
     pub(crate) async fn preview(
@@ -97,6 +100,23 @@ impl Rewinder {
         self.sessions.announce_created(fork.clone());
         self.sessions.open(&fork.id, inbox).await?;
         self.estimate_tokens(client, &fork.id).await
+    }
+
+    pub(crate) async fn preview_apply(&self, id: &SessionId) -> Result<ApplyView, Failure> {
+        let view = self.sessions.snapshot(id, NO_CLIENT).await?;
+        Ok(self.applier.plan(id, &view.messages, None, MAX_DIFF_BYTES).await?.view)
+    }
+
+    /// Merges the work in an idle session's worktree into the main checkout.
+    pub(crate) async fn apply(&self, id: &SessionId) -> Result<(), Failure> {
+        let session = self.sessions.lock_loaded(id).await?;
+        let claim = session.claim().await?;
+        let messages = session.state().history.messages().clone();
+        let plan = self.applier.plan(id, &messages, None, 0).await?;
+        self.applier.execute(plan, session.now(), &claim).await?;
+        session.reload().await?;
+        self.sessions.release(session);
+        Ok(())
     }
 
     pub(crate) async fn changes(&self, id: &SessionId) -> Result<SessionChanges, Failure> {

@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
+use crush_domain::failure::Failure;
+use crush_ports::agents::AgentRecords;
 use crush_ports::checkpoints::Checkpoints;
 use crush_ports::clock::Clock;
 use crush_ports::code::CodeIntel;
@@ -43,4 +46,23 @@ pub struct Services {
     pub clock: Arc<dyn Clock>,
     pub git: Arc<dyn GitStatusSource>,
     pub worktrees: Arc<dyn Worktrees>,
+    pub worktree_opener: Arc<dyn WorktreeOpener>,
+    pub agent_records: Arc<dyn AgentRecords>,
+}
+
+/// Makes a worktree for a sub-agent, from the workspace's files as they are now. This port is defined here because
+/// it returns [`Services`].
+#[async_trait]
+pub trait WorktreeOpener: Send + Sync {
+    async fn open(&self) -> Result<(Services, Box<dyn OpenWorktree>), Failure>;
+}
+
+/// What remains to be done to a worktree that was made for a sub-agent.
+#[async_trait]
+pub trait OpenWorktree: Send + Sync {
+    /// Records that the set-up command has run, so that what it has made does not count as work.
+    async fn finish_setup(&self) -> Result<(), Failure>;
+
+    /// Removes the worktree if it holds no work. Otherwise it returns the worktree's top folder.
+    async fn close(self: Box<Self>) -> Option<std::path::PathBuf>;
 }

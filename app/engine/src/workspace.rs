@@ -2,10 +2,18 @@
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
+use crush_domain::failure::Failure;
 use crush_domain::permission::Mode;
+use crush_domain::session::SessionId;
+use crush_domain::text;
+use crush_domain::tool::masking::Masker;
 use crush_ports::protocol::{ClientOptions, Connection, Event, Subscription};
 use crush_ports::rest_api::RestApi;
 use crush_ports::servers::Watcher;
+use crush_ports::store::SessionStore;
+use crush_ports::tool::ToolContext;
+use tokio_util::sync::CancellationToken;
 
 use crate::accounts::Accounts;
 use crate::attachments::Attachments;
@@ -18,20 +26,33 @@ use crate::event_bus::EventBus;
 use crate::hooks::HookDispatcher;
 use crate::model_switcher::ModelSwitcher;
 use crate::models::ModelResolver;
+use crate::new_id;
 use crate::prompt_intake::PromptIntake;
+use crate::publisher::AgentPublisher;
 use crate::rest_api::RestHandler;
 use crate::rewinder::Rewinder;
-use crate::services::Services;
+use crate::services::{Services, WorktreeOpener};
 use crate::session::hooks::SessionHooks;
 use crate::session::registry::SessionRegistry;
-use crate::session::timeline::Timeline;
+use crate::session::timeline::{Applier, Timeline};
 use crate::session_queries::SessionQueries;
 use crate::status::WorkspaceStatus;
 use crate::tasks::Tasks;
 use crate::tools::{self, registry::ToolRegistry};
 use crate::turn::checkpoints::CheckpointWarnings;
 use crate::turn::factory::TurnFactory;
+use crate::turn::subagents::{IsolatedWorkspace, Isolator};
 use crate::turn::supervisor::TurnSupervisor;
+
+/// How much of the output of a failed set-up command is shown.
+const MAX_SETUP_OUTPUT_BYTES: usize = 2000;
+
+/// Who has asked for a worktree.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Author {
+    User,
+    Model,
+}
 
 pub struct Workspace {
     handlers: Arc<Handlers>,
@@ -93,13 +114,20 @@ impl Workspace {
             timeline: timeline.clone(),
             tools: tools.clone(),
             checkpoint_warnings: Arc::new(CheckpointWarnings::default()),
+            isolator: Arc::new(WorktreeIsolator {
+                opener: services.worktree_opener.clone(),
+                store: services.store.clone(),
+            }),
         });
+        let publisher = Arc::new(AgentPublisher::new(services.agent_records.clone(), timeline.clone(), tasks.clone()));
+        let applier = Applier::new(services.store.clone(), services.checkpoints.clone(), services.worktrees.clone());
         let supervisor = Arc::new(TurnSupervisor::new(
             &services,
             turns.clone(),
             sessions.clone(),
             session_hooks.clone(),
             background.clone(),
+            publisher.clone(),
             bus.clone(),
         ));
 
@@ -121,7 +149,7 @@ impl Workspace {
                 sessions.clone(),
                 supervisor.clone(),
             ),
-            rewinder: Rewinder::new(timeline, sessions.clone(), turns.clone(), services.clock.clone()),
+            rewinder: Rewinder::new(timeline, applier, sessions.clone(), turns.clone(), services.clock.clone()),
             session_queries: SessionQueries::new(&services, sessions.clone(), bus.clone()),
             settings,
             credentials: services.credentials.clone(),
@@ -137,6 +165,7 @@ impl Workspace {
             sessions,
             turns,
             supervisor,
+            publisher,
         });
 
         announce_server_changes(&services, &handlers.status);
@@ -150,6 +179,9 @@ impl Workspace {
         for event in self.handlers.accounts.pending_events() {
             inbox.push(event);
         }
+        if client.behavior().shows_one_session {
+            inbox.mark_as_person();
+        }
         if client.behavior().shows_credits {
             self.background.add_credit_viewer(&inbox);
         }
@@ -160,12 +192,81 @@ impl Workspace {
         self.rest_api.clone()
     }
 
+    /// Runs the command that makes a new worktree ready, if the settings have one. A model may have changed what that
+    /// command runs, so for its worktree the command gets the agent's sandbox.
+    pub async fn set_up_worktree(&self, author: Author, cancel: CancellationToken) -> Result<(), Failure> {
+        let settings = self.handlers.settings.settings();
+        let Some(command) = settings.worktree_setup.clone() else { return Ok(()) };
+        let context = ToolContext { cancel, ..ToolContext::new(settings, SessionId(new_id())) };
+        let mut ran = match author {
+            Author::User => self.handlers.jobs.run(&command, &context).await?,
+            Author::Model => self.handlers.jobs.check(&command, &context).await?,
+        };
+        if ran.exit_code == 0 {
+            return Ok(());
+        }
+        Masker::new(&self.handlers.credentials.credentials(), &context.session).mask_in_place(&mut ran.output);
+        let output = text::tail(ran.output.trim_end(), MAX_SETUP_OUTPUT_BYTES);
+        let message = format!("the worktree's set-up command ended with exit code {}\n{output}", ran.exit_code);
+        Err(Failure::new(message.trim_end()).hint("fix the command in `option worktree-setup`, and try again"))
+    }
+
+    /// Lets every running turn go on after its clients have left.
+    pub async fn send_to_background(&self) -> Result<(), Failure> {
+        self.handlers.publisher.send_to_background(None).await
+    }
+
+    /// Cancels every turn that has not been sent to the background.
+    pub fn abandon_foreground_turns(&self) {
+        self.handlers.supervisor.abandon_foreground_turns();
+    }
+
+    pub fn has_background_work(&self) -> bool {
+        self.handlers.publisher.has_background_work()
+    }
+
+    /// Waits until no turn is running in the background.
+    pub async fn wait_for_background_work(&self) {
+        self.handlers.publisher.wait_for_background_work().await;
+    }
+
     /// Cancels every turn, waits until what they did is stored, and ends every child process.
     pub async fn shut_down(&self) {
         // The turns are cancelled first, so that none takes the end of its command for a failure.
         tokio::join!(biased; self.tasks.close(), self.tools.shut_down());
         self.handlers.sessions.end_all().await;
         self.bus.close();
+    }
+}
+
+/// Gives a sub-agent a whole workspace, so that its rules, sandbox and language servers are those of its worktree.
+struct WorktreeIsolator {
+    opener: Arc<dyn WorktreeOpener>,
+    /// The parent's store, which gets the sub-agent's session.
+    store: Arc<dyn SessionStore>,
+}
+
+#[async_trait]
+impl Isolator for WorktreeIsolator {
+    async fn open(&self, cancel: &CancellationToken) -> Result<IsolatedWorkspace, Failure> {
+        let (services, worktree) = self.opener.open().await?;
+        // The sub-agent keeps its parent's client, and so never uses this workspace's mode.
+        let workspace = Workspace::new(Services { store: self.store.clone(), ..services }, Mode::default());
+        let mut setup = workspace.set_up_worktree(Author::Model, cancel.clone()).await;
+        if setup.is_ok() {
+            setup = worktree.finish_setup().await;
+        }
+        let supervisor = workspace.handlers.supervisor.clone();
+        let settings = workspace.handlers.settings.clone();
+        let close = Box::pin(async move {
+            workspace.shut_down().await;
+            worktree.close().await
+        });
+        if let Err(failure) = setup {
+            close.await;
+            return Err(failure);
+        }
+        Ok(IsolatedWorkspace { supervisor, settings, close })
     }
 }
 

@@ -15,13 +15,14 @@ use crate::tool::builtin;
 type Fields = Map<String, Value>;
 
 /// Each row holds a tool, one of its parameters, and other agents' names for it as [`simplify`] writes them.
-const OTHER_NAMES: [(&str, &str, &[&str]); 30] = [
+const OTHER_NAMES: [(&str, &str, &[&str]); 31] = [
     ("agent", "prompt", &["message", "task"]),
     ("agent", "subagent_type", &["agenttype"]),
     (builtin::PATCH, "input", &["patch", "patchtext", "diff"]),
     ("bash", "command", &["chars", "script"]),
     ("bash", "description", &["explanation", "justification"]),
     ("bash", "outside_sandbox", &["dangerouslydisablesandbox", "withescalatedpermissions"]),
+    ("agent", "run_in_background", &["background", "isbackground"]),
     ("bash", "run_in_background", &["background", "isbackground"]),
     ("bash", "shell_id", &["sessionid"]),
     ("bash", "tty", &["pty"]),
@@ -121,13 +122,7 @@ pub(super) fn convert_arguments(tool: &str, schema: &Value, input: &mut Fields) 
         }
     }
     match tool {
-        "agent" => {
-            convert_agent_type(schema, input);
-            // Claude Code's models ask to wait for the sub-agent, which is what happens anyway.
-            if input.get("run_in_background") == Some(&Value::Bool(false)) {
-                input.shift_remove("run_in_background");
-            }
-        }
+        "agent" => convert_agent_type(schema, input),
         "bash" => convert_command(input),
         // Without `replace_all`, an edit already insists on exactly one match.
         "edit" if number(input, "expected_replacements") == Some(1) => {

@@ -162,7 +162,7 @@ fn other_agents_arguments_become_ours() {
     );
     becomes(
         ("Task", json!({"prompt": "p", "subagent_type": "general", "run_in_background": false})),
-        ("agent", json!({"prompt": "p", "subagent_type": "general-purpose"})),
+        ("agent", json!({"prompt": "p", "subagent_type": "general-purpose", "run_in_background": false})),
     );
     // The user has defined an agent of this name.
     let own = json!({"prompt": "p", "subagent_type": "worker"});

@@ -43,6 +43,10 @@ pub struct AgentDefinition {
     /// Whether it does without the context files.
     pub omits_context_files: bool,
     pub permissions: Permissions,
+    /// Whether it always works in a worktree of its own.
+    pub is_isolated: bool,
+    /// Whether it always works in the background.
+    pub is_background: bool,
 }
 
 impl AgentDefinition {
@@ -85,6 +89,8 @@ impl AgentDefinition {
             skills: front.take_words("skills")?.unwrap_or_default(),
             omits_context_files: front.take_flag("omitClaudeMd")? == Some(true),
             permissions: take_permissions(front)?,
+            is_isolated: take_isolation(front)?,
+            is_background: front.take_flag("background")? == Some(true),
         })
     }
 
@@ -103,12 +109,15 @@ fn check_guards(front: &mut FrontMatter) -> Result<(), String> {
     if front.take("hooks")?.is_some() {
         return Err("it has hooks of its own, which Crush cannot run; move them to your config".into());
     }
-    if front.take("isolation")?.is_some() {
-        return Err(
-            "it asks for isolation, and a sub-agent works in your own files; remove the key to allow that".into()
-        );
-    }
     Ok(())
+}
+
+fn take_isolation(front: &mut FrontMatter) -> Result<bool, String> {
+    match front.take_text("isolation")? {
+        None => Ok(false),
+        Some(kind) if kind.eq_ignore_ascii_case("worktree") => Ok(true),
+        Some(_) => Err("its isolation is unknown; write worktree, or remove the key".into()),
+    }
 }
 
 fn take_max_turns(front: &mut FrontMatter) -> Result<Option<usize>, String> {

@@ -8,7 +8,7 @@ use crate::extension::agent_definition::AgentDefinition;
 use crate::model::Slot;
 use crate::permission::Rule;
 use crate::prompt_files::PromptName;
-use crate::session::message::{Message, ToolCall};
+use crate::session::message::{Attachment, AttachmentContent, Message, ToolCall};
 use crate::text;
 use crate::tool::builtin::{self, Subagent};
 use crate::tool::edit::patch;
@@ -40,6 +40,10 @@ pub struct SubagentSpec {
     pub definition: Option<AgentDefinition>,
     /// What the user has allowed by approving the call that started the sub-agent.
     pub grants: Vec<Rule>,
+    /// Whether it works in a worktree of its own.
+    pub is_isolated: bool,
+    /// Whether its parent goes on while it works.
+    pub is_background: bool,
 }
 
 impl SubagentSpec {
@@ -91,6 +95,8 @@ impl SubagentSpec {
             prompt_name: None,
             definition: None,
             grants: Vec::new(),
+            is_isolated: false,
+            is_background: false,
         }
     }
 
@@ -99,6 +105,8 @@ impl SubagentSpec {
         let mut spec = Self::with_parents_tools(&definition.instructions);
         spec.tools.clone_from(&definition.tools);
         spec.withheld.extend(definition.withheld.clone());
+        spec.is_isolated = definition.is_isolated;
+        spec.is_background = definition.is_background;
         spec.definition = Some(definition.clone());
         spec
     }
@@ -115,6 +123,8 @@ impl SubagentSpec {
             prompt_name: None,
             definition: None,
             grants: Vec::new(),
+            is_isolated: false,
+            is_background: false,
         }
     }
 
@@ -150,6 +160,13 @@ pub fn describe_definitions(definitions: &[AgentDefinition], description: &mut S
         *description += &format!("\n- {}: {}", definition.name, definition.description);
     }
     parameters["properties"]["subagent_type"]["enum"] = json!(names(definitions));
+}
+
+/// Builds the notice that gives the model the `answer` of a sub-agent that has worked in the background.
+pub fn report(number: usize, task: &str, answer: &str) -> Attachment {
+    let text = format!("Background agent {number} ({task}) has ended:\n{answer}");
+    let content = AttachmentContent::Text { mime_type: "text/plain".into(), text };
+    Attachment { path: Attachment::SUBAGENT.into(), content }
 }
 
 /// One call of a sub-agent's, as it is shown under the call that started it.

@@ -80,6 +80,10 @@ impl Attachment {
     pub(crate) const VERIFY_FAILED: &str = "check:verify-command";
     /// The path of the notice that a background job has ended.
     pub(crate) const ENDED_JOB: &str = "job:ended";
+    /// The path of the notice that holds the answer of a sub-agent that has worked in the background.
+    pub(crate) const SUBAGENT: &str = "agent:ended";
+    /// The path of the notice that lists the files which were applied from a worktree.
+    pub(crate) const APPLIED: &str = "worktree:applied";
     /// The path of the notice that the model is repeating itself.
     pub(crate) const REPEATING: &str = "loop:warning";
     /// The path of the notice that holds the instructions of a command that the user has invoked.
@@ -87,7 +91,8 @@ impl Attachment {
 
     /// Whether this is a notice from Crush to the model, and not a file.
     pub fn is_notice(&self) -> bool {
-        [Self::VERIFY_FAILED, Self::ENDED_JOB, Self::REPEATING, Self::COMMAND].contains(&self.path.as_str())
+        [Self::VERIFY_FAILED, Self::ENDED_JOB, Self::SUBAGENT, Self::APPLIED, Self::REPEATING, Self::COMMAND]
+            .contains(&self.path.as_str())
     }
 }
 
@@ -256,6 +261,9 @@ impl Message {
             if let Part::ShellCommand(run) = part {
                 return Some(format!("!{}", run.command));
             }
+            if matches!(part, Part::Attachment(attachment) if attachment.path == Attachment::APPLIED) {
+                return None;
+            }
         }
         let text = self.text();
         if text.trim().is_empty() { None } else { Some(text.to_owned()) }
@@ -265,6 +273,11 @@ impl Message {
     pub fn is_from_user(&self) -> bool {
         let is_notice = |part: &Part| matches!(part, Part::Attachment(attachment) if attachment.is_notice());
         self.role == Role::User && !self.parts.iter().all(is_notice)
+    }
+
+    /// Whether this is a reply of the model's that has text, and is no summary.
+    pub fn is_answer(&self) -> bool {
+        self.role == Role::Assistant && !self.is_summary && !self.text().trim().is_empty()
     }
 
     /// The record of the request that this message answers.

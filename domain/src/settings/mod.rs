@@ -104,6 +104,8 @@ pub struct Settings {
     pub agent_definitions: Vec<AgentDefinition>,
     /// The command that checks the project before a turn that changed files ends.
     pub verify_command: Option<String>,
+    /// The command that makes a new worktree ready to work in.
+    pub worktree_setup: Option<String>,
     pub prompt_overrides: PromptOverrides,
 }
 
@@ -206,6 +208,7 @@ impl Settings {
             sandbox: None,
             agent_definitions: Vec::new(),
             verify_command: None,
+            worktree_setup: None,
             prompt_overrides: PromptOverrides::default(),
         }
     }

@@ -18,6 +18,8 @@ use crate::session::message::{FinishReason, Message, ShellCommand, ToolCall, Too
 
 /// A `Stop` hook can send the model back to work this many times for one prompt.
 const MAX_SEND_BACKS: u32 = 8;
+/// An answer that does not fit the output schema is asked for again this many times.
+const MAX_SCHEMA_RETRIES: u32 = 2;
 
 /// Why a turn ended.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,6 +42,10 @@ pub enum Step {
     TakePrompts,
     /// Tell the model of the background jobs that have ended.
     ReportJobs,
+    /// Give the model the answers of the sub-agents that have ended in the background.
+    ReportSubagents,
+    /// Wait until a sub-agent in the background has ended, or the user has sent a prompt.
+    WaitForSubagents,
     /// Tell the model that it is repeating itself.
     WarnOfLoop,
     AskModel,
@@ -59,6 +65,8 @@ pub enum Step {
     /// Run the project's check.
     Verify,
     RunStopHooks,
+    /// Check the answer against the output schema.
+    CheckAnswer,
     Stop(Outcome),
 }
 
@@ -79,6 +87,9 @@ pub struct TurnInputs {
     pub prompts_waiting: bool,
     /// Whether a background job has ended, and the model has not been told.
     pub has_ended_jobs: bool,
+    /// Whether a sub-agent has ended in the background, and the model has not been told.
+    pub has_ended_subagents: bool,
+    pub has_running_subagents: bool,
     pub is_subagent: bool,
     pub limits: Limits,
     pub spent: Spent,
@@ -107,6 +118,8 @@ pub struct TurnInputs {
     pub must_wait_for_commands: bool,
     /// Whether the project has a check, and files may have changed since it last passed.
     pub must_verify: bool,
+    /// Whether the answer has to fit a JSON Schema.
+    pub has_output_schema: bool,
 }
 
 /// The progress of one turn. The engine asks it for the next step, and reports back what came of that step.
@@ -131,6 +144,8 @@ struct SincePrompt {
     was_silent: bool,
     times_sent_back: u32,
     verify_failures: u32,
+    schema_failures: u32,
+    fits_schema: bool,
 }
 
 #[derive(Debug, Default)]
@@ -175,12 +190,16 @@ impl Turn {
             // Even a cancelled turn gives each of its calls a result.
             Phase::HasCalls(calls) => Step::RunTools(calls.clone()),
             Phase::Answered if !inputs.prompts_waiting => step_after_answer(inputs),
-            Phase::Accepted if !inputs.prompts_waiting => Step::Stop(Outcome::Done),
+            Phase::Accepted if !inputs.prompts_waiting => {
+                let is_unchecked = inputs.has_output_schema && !self.since_prompt.fits_schema;
+                if is_unchecked { Step::CheckAnswer } else { Step::Stop(Outcome::Done) }
+            }
             _ if inputs.cancelled => Step::Stop(Outcome::Cancelled),
             Phase::Overflowed(_) => self.step_towards_request(inputs),
             _ if inputs.prompts_waiting => Step::TakePrompts,
             Phase::Repeating => Step::WarnOfLoop,
             _ if inputs.has_ended_jobs => Step::ReportJobs,
+            _ if inputs.has_ended_subagents => Step::ReportSubagents,
             _ => self.step_towards_request(inputs),
         }
     }
@@ -362,6 +381,29 @@ impl Turn {
         }
     }
 
+    /// Records that the model has been given the answers of sub-agents, to which it has to reply.
+    pub fn reported_subagents(&mut self) {
+        self.phase = Phase::NeedsReply;
+    }
+
+    pub fn answer_fits_schema(&mut self) {
+        self.since_prompt.fits_schema = true;
+    }
+
+    /// Records that the answer does not fit the output schema. Returns the prompt that asks for another, unless the
+    /// model has had too many tries.
+    pub fn reject_answer(&mut self, errors: &str) -> Option<String> {
+        self.since_prompt.schema_failures += 1;
+        if self.since_prompt.schema_failures <= MAX_SCHEMA_RETRIES {
+            self.phase = Phase::NeedsReply;
+            return Some(format!("That answer does not fit the schema:\n{errors}\nAnswer again, with only the JSON."));
+        }
+        let message = format!("the answer does not fit the schema after {MAX_SCHEMA_RETRIES} retries:\n{errors}");
+        let failure = Failure::new(message).hint("simplify the schema, or switch model");
+        self.end(Outcome::Failed(failure.of(Kind::Stop(Stop::InvalidAnswer))));
+        None
+    }
+
     /// Records that no `Stop` hook has objected to the answer.
     pub fn accept_answer(&mut self) {
         self.phase = Phase::Accepted;
@@ -392,6 +434,12 @@ fn step_after_answer(inputs: TurnInputs) -> Step {
         let failure = Failure::new("the model takes no tools, so it has changed nothing")
             .hint("choose a model that takes tools, or allow no changes if you only want an answer");
         return Step::Stop(Outcome::Stopped(failure));
+    }
+    if inputs.has_ended_subagents || inputs.has_running_subagents {
+        if inputs.cancelled {
+            return Step::Stop(Outcome::Cancelled);
+        }
+        return if inputs.has_ended_subagents { Step::ReportSubagents } else { Step::WaitForSubagents };
     }
     if inputs.must_wait_for_commands {
         return Step::WaitForCommands;

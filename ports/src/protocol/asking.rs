@@ -4,10 +4,13 @@ use std::path::PathBuf;
 
 use crush_domain::failure::Failure;
 use crush_domain::session::question::Questions;
+use crush_domain::text::one_line;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::store::FileChange;
+
+const MAX_SUBJECT_CHARS: usize = 200;
 
 /// The questions that a tool call asks the user.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +42,26 @@ pub struct PermissionRequest {
     pub rules: Vec<String>,
     /// Whether yolo mode would allow the call. It would not allow a shell line that may hide a denied command.
     pub yolo_would_allow: bool,
+}
+
+impl PermissionRequest {
+    /// Names the files, the command or the address that the call is about, on one line.
+    pub fn subject(&self) -> String {
+        match &self.preview {
+            Preview::Read { path } | Preview::Change { path, .. } => path.display().to_string(),
+            Preview::Changes { files } => {
+                let paths: String = files.iter().map(|file| format!("{} ", file.path.display())).collect();
+                one_line(&paths, MAX_SUBJECT_CHARS)
+            }
+            Preview::Command { command, .. } => one_line(command, MAX_SUBJECT_CHARS),
+            Preview::Request { subject, .. } => one_line(subject, MAX_SUBJECT_CHARS),
+        }
+    }
+
+    /// Says what is asked, for somebody who cannot see the session.
+    pub fn describe(&self) -> String {
+        format!("needs approval for {}: {}", self.tool, self.subject())
+    }
 }
 
 /// What the user is shown of a call that needs permission.

@@ -36,8 +36,16 @@ pub enum Command {
     CancelPromptHooks,
     /// Ends the session's turn, if it has one, and stops the hooks that are still checking its prompts.
     Cancel { session: SessionId },
-    /// Ends the session's turn if this client started it. As on an exit, queued prompts stay stored for the next turn.
+    /// Ends the session's turn if this client started it, unless it is in the background. As on an exit, queued prompts
+    /// stay stored for the next turn.
     Abandon { session: SessionId },
+    /// Lets the session's turn, if it has one, go on after its clients have left.
+    SendToBackground { session: SessionId },
+    /// Runs the project's check in an idle session, as a turn that asks no model. The turn is stopped if the check
+    /// fails. The command fails as [`Kind::NotFound`](crush_domain::failure::Kind::NotFound) if there is no check.
+    Verify { session: SessionId },
+    /// Merges the work in an idle session's worktree into the files of the main checkout.
+    Apply { session: SessionId },
     /// Answers a permission request. The first answer wins, and a later one fails as
     /// [`Kind::Late`](crush_domain::failure::Kind::Late).
     #[serde(rename = "decide")]

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crush_domain::extension::subagent;
 use crush_domain::failure::Failure;
 use crush_domain::session::message::{Delta, Message, MessageId};
 use crush_domain::session::{Session, SessionId};
@@ -11,7 +12,8 @@ use crush_domain::turn::limits::Spent;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ModelView, PermissionRequest, Prompt, QuestionRequest, QueuedPrompt, RequestId, SessionView, WorkspaceView,
+    ModelView, PermissionRequest, Prompt, QuestionRequest, QueuedPrompt, RequestId, SessionView, SubagentView,
+    WorkspaceView,
 };
 use crate::login::SignInPrompt;
 
@@ -133,6 +135,8 @@ pub enum SessionEvent {
     Output { call: String, tail: String },
     /// The prompts that wait for the next step.
     Queue(Vec<QueuedPrompt>),
+    /// The sub-agents that are now at work in the background.
+    Subagents(Vec<SubagentView>),
     /// Something that the user should know, and that does not end the turn.
     Notice(String),
     /// The turn has ended. This comes exactly once for each `TurnStarted`. `unsent` returns this client's prompts that
@@ -156,6 +160,30 @@ pub enum Activity {
     RunningShell { command: String },
     /// The project's verify command is running.
     Verifying { command: String },
+    /// The model has answered, and waits for its sub-agents in the background.
+    WaitingForSubagents,
     /// A request failed for `reason`, and is sent again after `wait_ms` milliseconds.
     Retrying { retry: u32, max_retries: u32, wait_ms: u64, reason: String },
+}
+
+impl Activity {
+    /// Says what the turn is doing, for somebody who cannot see its transcript. `reply` is the model's latest.
+    pub fn describe(&self, reply: Option<&Message>) -> String {
+        match self {
+            Self::AskingModel => "asking the model".to_owned(),
+            Self::WritingCall { tool } => format!("preparing {tool}"),
+            Self::RunningTools { calls } => {
+                let call = reply.and_then(|reply| reply.tool_calls().find(|call| calls.contains(&call.id)));
+                match call {
+                    Some(call) => format!("{} {}", call.name, subagent::subject(call)),
+                    None => "running a tool".to_owned(),
+                }
+            }
+            Self::Summarizing => "summarising the conversation".to_owned(),
+            Self::RunningShell { command } => format!("running {command}"),
+            Self::Verifying { command } => format!("checking with {command}"),
+            Self::WaitingForSubagents => "waiting for its sub-agents".to_owned(),
+            Self::Retrying { reason, .. } => format!("retrying: {reason}"),
+        }
+    }
 }

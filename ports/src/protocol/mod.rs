@@ -15,12 +15,14 @@ use crush_domain::failure::Failure;
 pub use self::asking::{
     Decision, PermissionRequest, Preview, QuestionRequest, RequestId, TrustAnswer, TrustRequest, UntrustedFile,
 };
-pub use self::client::{ClientKind, ClientOptions, Overrides, Subscription};
+pub use self::client::{AnswerCheck, ClientKind, ClientOptions, Overrides, SharedCost, Subscription};
 pub use self::command::{Command, EnteredApiKey, Prompt};
 pub use self::event::{Account, Activity, Event, SessionEvent, SignInStep};
 pub use self::query::{Answer, Expansion, FoundModel, ModelList, Query, SessionChanges, SessionList};
-pub use self::rewind::{FileDiff, FileSide, RewindView};
-pub use self::view::{JobView, ModelView, QueuedPrompt, Reasoning, SessionView, SkillView, WorkspaceView};
+pub use self::rewind::{ApplyView, FileDiff, FileSide, RewindView, change_size};
+pub use self::view::{
+    JobView, ModelView, QueuedPrompt, Reasoning, SessionView, SkillView, SubagentView, WorkspaceView,
+};
 pub use crate::servers::{ServerState, ServerView};
 
 /// One front end's link to a workspace.

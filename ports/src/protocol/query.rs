@@ -16,7 +16,7 @@ use crush_domain::session::bill::Bill;
 use crush_domain::session::{Session, SessionId};
 use serde::{Deserialize, Serialize};
 
-use super::{Connection, FileDiff, JobView, Prompt, RewindView, SessionView, WorkspaceView};
+use super::{ApplyView, Connection, FileDiff, JobView, Prompt, RewindView, SessionView, WorkspaceView};
 use crate::recall::Found;
 
 /// Defines [`Query`], [`Answer`] and a typed method on [`Connection`] from each row of the table below.
@@ -83,6 +83,8 @@ queries! {
     Rewind: fn preview_rewind(session: SessionId, request: UndoRequest) -> RewindView;
     /// Everything that a session has done to files.
     Changes: fn changes(session: SessionId) -> SessionChanges;
+    /// What [`Command::Apply`](super::Command::Apply) would do.
+    Apply: fn preview_apply(session: SessionId) -> ApplyView;
     /// What fills the model's context.
     Context: fn context(session: SessionId) -> Breakdown;
     /// What each of a session's requests cost.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crush_domain::agents::ChangeSize;
 use crush_domain::session::message::MessageId;
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +44,30 @@ impl RewindView {
         }
         by_command
     }
+}
+
+/// A worktree's work, and what applying it to the main checkout would do.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ApplyView {
+    /// The worktree's name.
+    pub worktree: String,
+    /// What has changed in the worktree since it was made or last applied. Paths start at the top of the checkout.
+    pub files: Vec<FileDiff>,
+    /// The paths that have also changed in the main checkout, and cannot be merged. Any of them stops the apply.
+    pub conflicts: Vec<String>,
+    /// The files that have also changed in the main checkout, and that get both changes.
+    pub merged: Vec<String>,
+    /// Whether the main checkout already has all of the work.
+    pub is_up_to_date: bool,
+}
+
+/// Counts the files and the lines that these diffs change.
+pub fn change_size(files: &[FileDiff]) -> ChangeSize {
+    let mut size = ChangeSize::default();
+    for file in files {
+        size.add_file(file.texts());
+    }
+    size
 }
 
 /// One file before and after a change.

@@ -127,6 +127,25 @@ pub struct SessionView {
     pub client: u64,
     /// The tag of the running turn, if it was given one.
     pub tag: Option<String>,
+    /// The sub-agents that are at work in the background.
+    #[serde(default)]
+    pub subagents: Vec<SubagentView>,
+    /// Whether the running turn goes on without a terminal.
+    #[serde(default)]
+    pub is_background: bool,
+}
+
+/// A sub-agent that is at work in the background.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SubagentView {
+    /// Its number within its parent's turn, from 1.
+    pub number: usize,
+    /// The start of its prompt.
+    pub task: String,
+    /// How many calls it has made.
+    pub call_count: usize,
+    /// Its latest call, or nothing if it has made none.
+    pub latest_call: String,
 }
 
 /// A skill, as a front end lists it.

@@ -258,6 +258,7 @@ pub(super) const OPTION: &[Flag] = &[
     flag("project-name", "options.project_name", Text),
     flag("system-prompt", "options.system_prompt", Text),
     flag("verify-command", "options.verify_command", Text),
+    flag("worktree-setup", "options.worktree_setup", Text),
 ];
 
 /// The keys of `option ui`.

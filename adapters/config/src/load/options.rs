@@ -29,6 +29,7 @@ pub(super) fn apply(options: &Options, settings: &mut Settings) {
     settings.prompt_overrides.replacement = non_blank(&options.system_prompt);
     settings.prompt_overrides.additions = non_blank(&options.append_system_prompt).into_iter().collect();
     settings.run_approves_all = options.run_approval == RunApproval::All;
+    settings.worktree_setup = non_blank(&options.worktree_setup);
     settings.verify_command = non_blank(&options.verify_command);
     settings.checkpoints = checkpoint_retention(options);
     settings.recall = recall_sources(options, &settings.recall);

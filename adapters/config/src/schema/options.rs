@@ -66,6 +66,8 @@ pub(crate) struct Options {
     pub sandbox_network: bool,
     /// The project's own check, run before a turn that changed files ends.
     pub verify_command: String,
+    /// Runs in each new worktree, to make it ready to work in.
+    pub worktree_setup: String,
     /// Stands in for the agent's rules of conduct.
     pub system_prompt: String,
     /// Added to the end of the system prompt.

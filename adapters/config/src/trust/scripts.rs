@@ -23,7 +23,7 @@ const MAX_PATH_BYTES: usize = 1024;
 /// No more variables are put into a line that has grown longer than this.
 const MAX_EXPANDED_BYTES: usize = 16_000;
 /// The keys whose value is a command.
-const COMMAND_KEYS: [&str; 3] = ["command", "aws_auth_refresh", "verify_command"];
+const COMMAND_KEYS: [&str; 4] = ["command", "aws_auth_refresh", "verify_command", "worktree_setup"];
 
 /// The scripts that a layer's commands run in the workspace.
 pub(crate) fn run_by(layer: &Object, dirs: &Dirs) -> Vec<PathBuf> {

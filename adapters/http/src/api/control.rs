@@ -13,6 +13,10 @@ pub(super) fn add_routes(table: &mut RouteTable) {
     table.add("GET /v1/version", "Get the server's version", get_version);
     table.add("GET /v1/config", "Get the server's own settings", get_server_config);
     table.add("POST /v1/control", "Stop the server, if it has no workspace", stop_if_idle);
+    add_client_routes(table);
+}
+
+pub(super) fn add_client_routes(table: &mut RouteTable) {
     table.add("DELETE /v1/clients/{client_id}", "End all of a client's claims, for good", retire_client);
 }
 

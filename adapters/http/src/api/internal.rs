@@ -9,7 +9,7 @@ use crush_ports::protocol::{Answer, ClientOptions, Command, Event, Query, Sessio
 
 use crate::error::ApiResult;
 use crate::routing::{EventsResponse, InternalJson, RequestContext, RouteTable};
-use crate::wire::{AttachRequest, JoinRequest, JoinResponse, Joined};
+use crate::wire::{AttachRequest, JoinRequest, JoinResponse, JoinTarget, Joined};
 use crate::workspace::{ClientConnection, JoinResult, differences, send_frames};
 
 pub(super) fn add_routes(table: &mut RouteTable) {
@@ -29,7 +29,10 @@ async fn join(
         JoinResult::Joined(workspace) => JoinResponse::Joined(Joined {
             workspace: workspace.id.clone(),
             is_stored: workspace.engine.storage() != Storage::Memory,
-            warnings: differences::warnings(&workspace, &request).await?,
+            warnings: match request.target {
+                JoinTarget::Shared => differences::warnings(&workspace, &request).await?,
+                JoinTarget::Private | JoinTarget::Existing(_) => Vec::new(),
+            },
         }),
     };
     Ok(InternalJson(response))
@@ -41,11 +44,11 @@ async fn attach(context: RequestContext, InternalJson(body): InternalJson<Attach
     let client = context.client_id()?;
     context.registry().check_client(&client)?;
     let options = ClientOptions {
-        client_kind: body.options.client_kind,
         allow: parse_rules(&body.options.allow)?,
         deny: parse_rules(&body.options.deny)?,
         overrides: body.options.overrides,
         variables: differences::variable_changes(&workspace.engine, &body.env),
+        ..body.options.client_kind.into()
     };
     let connection = workspace.engine.connect(options, Subscription::OpenSession);
 

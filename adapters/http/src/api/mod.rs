@@ -38,3 +38,11 @@ pub(crate) fn routes() -> RouteTable {
     internal::add_routes(&mut table);
     table
 }
+
+/// The routes that our own client needs in order to reach a workspace that is open already.
+pub(crate) fn routes_for_guests() -> RouteTable {
+    let mut table = RouteTable::default();
+    control::add_client_routes(&mut table);
+    internal::add_routes(&mut table);
+    table
+}

@@ -60,7 +60,7 @@ async fn describe(workspace: &HostedWorkspace, build: &Build) -> ApiResult<Works
 
 async fn list_workspaces(context: RequestContext, _: ()) -> ApiResult<Json<Vec<Workspace>>> {
     let mut workspaces = Vec::new();
-    for workspace in context.registry().all() {
+    for workspace in context.registry().shared() {
         workspaces.push(describe(&workspace, context.build()).await?);
     }
     Ok(Json(workspaces))

@@ -14,7 +14,6 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
-use crush_domain::permission::Rule;
 use crush_domain::secret::Secret;
 use crush_ports::protocol::{Answer, Command, Connection, Event, Query, TrustRequest};
 use tokio_util::task::AbortOnDropHandle;
@@ -52,6 +51,17 @@ pub enum JoinOutcome {
 }
 
 impl Remote {
+    /// Starts the server if need be, and returns whether it is of this build. One of another build is replaced only if
+    /// it is idle.
+    pub async fn runs_our_build(&self) -> Result<bool, Failure> {
+        let transport = Transport::new(self.address.clone(), self.token.clone())?;
+        if let Some(launcher) = &self.launcher {
+            launcher.ensure_running(&self.build, &transport).await?;
+        }
+        // A server that has just exited is started again by the next request, and is then ours.
+        Ok(transport.get_json::<Build>("version").await.map_or(true, |build| build == self.build))
+    }
+
     /// Joins a workspace and opens its event stream. If there is a launcher, the server is started first if need be.
     pub async fn join(&self, mut request: JoinRequest, options: RemoteOptions) -> Result<JoinOutcome, Failure> {
         if !self.address.is_local() {
@@ -59,28 +69,20 @@ impl Remote {
             request.env.clear();
         }
         let mode = options.overrides.mode.unwrap_or(request.mode);
-        let mut warnings = rule_warnings(&options);
         let transport = Transport::new(self.address.clone(), self.token.clone())?;
         let link = Arc::new(ServerLink::new(transport, self.launcher.clone(), self.build.clone(), request, options));
         let joined = match link.with_server(|| link.join()).await? {
             JoinResponse::Joined(joined) => joined,
             JoinResponse::NeedsTrust(request) => return Ok(JoinOutcome::NeedsTrust(request)),
         };
-        warnings.extend(joined.warnings);
         let stream = link.attach(joined.workspace, mode, None).await?;
         tracing::info!(address = %self.address, "joined a workspace; the server keeps its log");
 
-        let inbox = Arc::new(Inbox::new(mode, warnings));
+        let inbox = Arc::new(Inbox::new(mode, joined.warnings));
         let reader = EventReader::new(link.clone(), inbox.clone(), self.reconnect_timeout);
         let reader = AbortOnDropHandle::new(tokio::spawn(reader.run(stream)));
         Ok(JoinOutcome::Joined(Client { link, inbox, reader, is_stored: joined.is_stored }))
     }
-}
-
-/// The warnings about the client's own permission rules. A rule that is invalid is refused by the server.
-fn rule_warnings(options: &RemoteOptions) -> Vec<String> {
-    let rules = options.allow.iter().chain(&options.deny);
-    rules.filter_map(|rule| Rule::parse(rule).ok()?.warning()).collect()
 }
 
 /// A connection to a workspace in a server. It reconnects by itself.
@@ -95,6 +97,14 @@ impl Client {
     /// Whether sessions are kept after the workspace closes.
     pub fn is_stored(&self) -> bool {
         self.is_stored
+    }
+
+    /// Ends the turn that this client has started in its open session, unless that is in the background.
+    pub async fn abandon_turn(&self) {
+        if let Some(session) = self.inbox.open_session() {
+            // If the server cannot be told, it has gone, and the turn with it.
+            let _ = tokio::time::timeout(LEAVE_TIMEOUT, self.link.command(&Command::Abandon { session })).await;
+        }
     }
 
     /// Tells the server that this client has gone, so that it need not keep the workspace open for it.

@@ -16,6 +16,7 @@ use super::pipe::Pipe;
 #[cfg(unix)]
 use super::socket::PrivateSocket;
 use crate::address::Address;
+use crate::workspace::Role;
 
 /// Without keepalive probes, a client whose machine has vanished would keep its workspace open for ever.
 const KEEPALIVE: TcpKeepalive = {
@@ -35,11 +36,12 @@ pub(super) enum Listener {
 
 impl Listener {
     /// Also returns the address that was bound, in which a port of 0 is replaced with the real one.
-    pub(super) async fn bind(address: &Address) -> Result<(Self, Address), Failure> {
+    #[cfg_attr(not(unix), expect(unused_variables, reason = "only a socket depends on the role"))]
+    pub(super) async fn bind(address: &Address, role: Role) -> Result<(Self, Address), Failure> {
         let mut bound = address.clone();
         let result = match &mut bound {
             #[cfg(unix)]
-            Address::Socket(path) => PrivateSocket::bind(path).await.map(Self::Socket),
+            Address::Socket(path) => PrivateSocket::bind(path, role).await.map(Self::Socket),
             #[cfg(windows)]
             Address::Pipe(name) => Pipe::bind(name).map(Self::Pipe),
             Address::Tcp(url) => bind_tcp(url).await.map(Self::Tcp),

@@ -24,7 +24,7 @@ use crate::address::Address;
 use crate::api;
 use crate::error::ApiError;
 use crate::wire::Build;
-use crate::workspace::{Lifetimes, Registry};
+use crate::workspace::{Lifetimes, Registry, Role};
 
 /// How long the workspaces get to close when the server stops.
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(4500);
@@ -38,8 +38,8 @@ pub struct Server {
 }
 
 impl Server {
-    pub async fn bind(address: &Address) -> Result<Self, Failure> {
-        let (listener, address) = Listener::bind(address).await?;
+    pub async fn bind(address: &Address, role: Role) -> Result<Self, Failure> {
+        let (listener, address) = Listener::bind(address, role).await?;
         Ok(Self { listener, address })
     }
 
@@ -59,9 +59,9 @@ impl Server {
         stop: impl Future<Output = ()>,
     ) {
         let stopping = CancellationToken::new();
-        let registry = Registry::start(host, lifetimes, stopping.clone());
-        let routes = api::routes().into_router(registry.clone(), build);
-        let router = build_router(&self.address, routes, token);
+        let registry = Registry::start(host, self.address.to_string(), lifetimes, stopping.clone());
+        let routes = if lifetimes.role == Role::Embedded { api::routes_for_guests() } else { api::routes() };
+        let router = build_router(&self.address, routes.into_router(registry.clone(), build), token);
         let workspaces_closed = CancellationToken::new();
         let shut_down = async {
             stopping.run_until_cancelled(stop).await;

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
-use tokio::net::unix::SocketAddr;
+use tokio::net::unix::{SocketAddr, UCred};
 use tokio::net::{UnixListener, UnixStream};
+
+use crate::workspace::Role;
 
 /// How long to wait for an existing socket to accept or refuse a connection.
 const PROBE_TIMEOUT: Duration = Duration::from_millis(200);
@@ -17,10 +19,15 @@ pub(super) struct PrivateSocket {
     path: PathBuf,
     /// Identifies our file, so that a socket which another server has since put at the path is not removed.
     inode: u64,
+    /// The user namespace that a client must be in, if the server is restricted to its own.
+    namespace: Option<PathBuf>,
 }
 
 impl PrivateSocket {
-    pub(super) async fn bind(path: &Path) -> io::Result<Self> {
+    /// A sandbox hides only the sockets that exist when a command starts, and a command could run anything through a
+    /// later one. So a server that has started by itself refuses clients in another user namespace. One that the user
+    /// has started may be meant for a container.
+    pub(super) async fn bind(path: &Path, role: Role) -> io::Result<Self> {
         if path.symlink_metadata().is_ok_and(|metadata| metadata.file_type().is_socket()) {
             remove_stale_socket(path).await?;
         }
@@ -29,8 +36,20 @@ impl PrivateSocket {
         }
         let listener = UnixListener::bind(path)?;
         fs::set_permissions(path, PermissionsExt::from_mode(0o600))?;
-        Ok(Self { listener, path: path.to_owned(), inode: path.metadata()?.ino() })
+        let namespace = if role == Role::Standalone { None } else { user_namespace("self") };
+        Ok(Self { listener, path: path.to_owned(), inode: path.metadata()?.ino(), namespace })
     }
+
+    fn admits(&self, peer: &UCred) -> bool {
+        let peer_namespace = || user_namespace(&peer.pid()?.to_string());
+        peer.uid() == rustix::process::geteuid().as_raw()
+            && (self.namespace.is_none() || peer_namespace() == self.namespace)
+    }
+}
+
+/// Identifies a process's user namespace. It is `None` on a system that has none.
+fn user_namespace(process: &str) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{process}/ns/user")).ok()
 }
 
 /// Removes the socket that a dead server left behind. It fails if a server still listens there.
@@ -50,7 +69,7 @@ impl axum::serve::Listener for PrivateSocket {
     async fn accept(&mut self) -> (UnixStream, SocketAddr) {
         loop {
             let (stream, address) = axum::serve::Listener::accept(&mut self.listener).await;
-            if stream.peer_cred().is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw()) {
+            if stream.peer_cred().is_ok_and(|peer| self.admits(&peer)) {
                 return (stream, address);
             }
         }

@@ -147,6 +147,11 @@ impl Claims {
         guard
     }
 
+    /// Makes [`Self::next_expiry`] return once more, for a workspace that could not be closed yet.
+    pub(super) fn check_again(&self) {
+        self.expired.notify_one();
+    }
+
     /// Waits until a claim expires. Returns `None` once the workspace has closed.
     pub(super) async fn next_expiry(&self) -> Option<()> {
         self.closed.run_until_cancelled(self.expired.notified()).await

@@ -89,6 +89,14 @@ impl EngineHandle {
         self.hosted.environment()
     }
 
+    pub(super) fn has_background_work(&self) -> bool {
+        self.hosted.has_background_work()
+    }
+
+    pub(super) async fn wait_for_background_work(&self) {
+        self.hosted.wait_for_background_work().await;
+    }
+
     pub(super) async fn close(&self) {
         self.hosted.close().await;
     }

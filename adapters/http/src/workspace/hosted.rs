@@ -7,7 +7,6 @@ use crush_ports::hosting::{OpenWorkspace, WorkspaceOptions};
 use crush_ports::protocol::Subscription;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use uuid::Uuid;
 
 use super::broadcast::{Broadcaster, EventRelay};
 use super::claims::Claims;
@@ -37,12 +36,12 @@ pub(crate) struct HostedWorkspace {
 impl HostedWorkspace {
     /// Builds the components around an engine that has just been opened, and starts to broadcast its events.
     pub(super) fn start(
+        id: String,
         hosted: Arc<dyn OpenWorkspace>,
         options: WorkspaceOptions,
         channels: Vec<String>,
         lifetimes: Lifetimes,
     ) -> Self {
-        let id = Uuid::new_v4().to_string();
         let path = options.cwd.clone();
         let tasks = TaskTracker::new();
         let closed = CancellationToken::new();
@@ -52,8 +51,11 @@ impl HostedWorkspace {
         let runs = Arc::new(RunQueue::new(engine.clone(), broadcaster.clone(), tasks.clone()));
         tracing::info!(id, path = %path.display(), "opened a workspace");
 
-        let relay = EventRelay::new(id.clone(), engine.clone(), broadcaster.clone());
-        tasks.spawn(relay.run(engine.listen(Subscription::Everything)));
+        // The REST API's clients cannot join a private workspace, so nobody would get these events.
+        if !options.is_private {
+            let relay = EventRelay::new(id.clone(), engine.clone(), broadcaster.clone());
+            tasks.spawn(relay.run(engine.listen(Subscription::Everything)));
+        }
         Self { id, path, options, channels, engine, claims, broadcaster, runs, tasks, closed }
     }
 

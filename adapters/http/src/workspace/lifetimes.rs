@@ -11,6 +11,17 @@ pub struct Lifetimes {
     pub detach_grace: Duration,
     /// How long the server keeps running after its last workspace has closed.
     pub idle: Duration,
-    /// Whether a client started the server. Such a server also exits if no workspace is ever opened.
-    pub is_on_demand: bool,
+    pub role: Role,
+}
+
+/// Why a server is running.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// The user has started it. It waits for its first client for ever.
+    Standalone,
+    /// A client has started it. It also exits if no workspace is ever opened.
+    OnDemand,
+    /// It runs beside a front end, so that other processes can reach that front end's turns. It opens no workspace,
+    /// and ends only when it is told to.
+    Embedded,
 }

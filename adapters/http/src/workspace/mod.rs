@@ -16,5 +16,5 @@ mod runs;
 pub(crate) use self::client_connection::{ClientConnection, send_frames};
 pub(crate) use self::engine::EngineHandle;
 pub(crate) use self::hosted::HostedWorkspace;
-pub use self::lifetimes::Lifetimes;
+pub use self::lifetimes::{Lifetimes, Role};
 pub(crate) use self::registry::{JoinResult, Registry};

@@ -8,7 +8,7 @@ use crush_domain::text::nearest;
 use ratatui::buffer::Buffer;
 
 use crate::dialog::menus::theme_names;
-use crate::effect::{Effect, EffectResult, Effects};
+use crate::effect::{Effect, Effects, RootResult};
 use crate::options::{Colors, Options};
 use crate::theme::{ColorScheme, Theme, is_light};
 use crate::widgets::syntax::HighlightedCode;
@@ -44,7 +44,7 @@ impl Appearance {
 
     /// Returns the timer after which [`Self::guess_background`] is due.
     pub(super) fn background_query_timeout() -> Effect {
-        Effect::after(BACKGROUND_QUERY_TIMEOUT, EffectResult::BackgroundQueryTimedOut)
+        Effect::after(BACKGROUND_QUERY_TIMEOUT, RootResult::BackgroundQueryTimedOut)
     }
 
     pub(super) fn set_background(&mut self, color: u32, preferences: &Preferences) {

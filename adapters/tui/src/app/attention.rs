@@ -2,7 +2,7 @@
 
 use crush_domain::settings::preferences::Notifications;
 
-use crate::effect::{AppEffect, Effect, Effects};
+use crate::effect::{Effect, Effects, RootEffect};
 use crate::options::Options;
 use crate::screen::ChatScreen;
 use crate::state::{SessionState, WorkspaceState};
@@ -87,11 +87,13 @@ impl Attention {
         }
     }
 
-    /// Notifies the user in the given style, unless they are looking at the terminal.
+    /// Whether the user is looking at the terminal.
+    pub(super) fn is_focused(&self) -> bool {
+        self.is_focused
+    }
+
+    /// Notifies the user in the given style.
     pub(super) fn notify(&self, notice: &str, session_title: &str, style: Notifications, effects: &mut Effects) {
-        if self.is_focused {
-            return;
-        }
         let title = format!("Crush {notice}");
         let body = shorten(session_title, MAX_NOTIFICATION_WIDTH);
         let mut sequence = sequences::notification(&title, &body, self.has_rich_notifications);
@@ -106,7 +108,7 @@ impl Attention {
                 effects.push(Effect::WriteToTerminal(sequence))
             }
             Notifications::Auto | Notifications::Native => {
-                effects.push(AppEffect::Notify { title, body, fallback: sequence });
+                effects.push(RootEffect::Notify { title, body, fallback: sequence });
             }
         }
     }

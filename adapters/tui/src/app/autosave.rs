@@ -7,7 +7,7 @@ use crush_domain::failure::Failure;
 use crush_ports::desktop::Drafts;
 use crush_ports::protocol::Prompt;
 
-use crate::effect::{AppEffect, Effect, EffectResult, Effects};
+use crate::effect::{Effect, Effects, RootEffect, RootResult};
 use crate::pane::Banner;
 
 const SAVE_DELAY: Duration = Duration::from_millis(400);
@@ -45,7 +45,7 @@ impl DraftAutosave {
     pub(super) fn draft_changed(&mut self, effects: &mut Effects) {
         if self.phase == Phase::Idle {
             self.phase = Phase::Saving;
-            effects.push(Effect::after(SAVE_DELAY, EffectResult::DraftSaveDue));
+            effects.push(Effect::after(SAVE_DELAY, RootResult::DraftSaveDue));
         }
     }
 
@@ -54,7 +54,7 @@ impl DraftAutosave {
             self.phase = Phase::Idle;
         } else {
             self.phase = Phase::Saving;
-            effects.push(AppEffect::SaveDraft(draft));
+            effects.push(RootEffect::SaveDraft(draft));
         }
     }
 
@@ -73,7 +73,7 @@ impl DraftAutosave {
         }
         self.saved = draft;
         // The draft may have changed while it was being saved.
-        effects.push(Effect::after(SAVE_DELAY, EffectResult::DraftSaveDue));
+        effects.push(Effect::after(SAVE_DELAY, RootResult::DraftSaveDue));
     }
 
     /// Saves on this thread. A save that is under way may hold an older draft, so it is never relied on.

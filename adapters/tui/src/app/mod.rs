@@ -1,389 +1,363 @@
-//! The root of the interface. It keeps the screens and the dialogs, and routes whatever arrives to the part that it is
-//! for. This file routes the engine's events and the results of effects, and `input.rs` routes what the user does.
+//! The root of the interface. It keeps the tabs and what they share, and routes whatever arrives to the part that it is
+//! for. This file routes input, events and the results of effects, and `requests.rs` does what the tabs ask for.
 
 mod appearance;
 mod attention;
 mod autosave;
-mod availability;
-mod input;
-mod model_setup;
+mod overview;
+mod requests;
+mod tabs;
 
 use std::sync::Arc;
 
+use crush_domain::failure::Failure;
 use crush_domain::session::{Session, SessionId};
-use crush_domain::settings::import::Import;
 use crush_domain::settings::preferences::ExitBanner;
-use crush_domain::turn::Outcome;
+use crush_ports::agents::{RaceView, Target};
 use crush_ports::desktop::Desktop;
-use crush_ports::protocol::{Account, Command, Event, Prompt, SessionEvent, SessionView, SignInStep, WorkspaceView};
+use crush_ports::protocol::{Event, Prompt};
 use ratatui::Frame;
 use tokio::time::Instant;
 
 use self::appearance::Appearance;
 use self::attention::Attention;
 use self::autosave::DraftAutosave;
-use self::model_setup::{ModelSetup, Setup};
-use crate::dialog::{
-    AfterSignIn, Images, ImportOffer, Initialize, Menu, Models, Permission, Queue, Sessions, SignIn, Stack, Trust,
-    menus,
-};
-use crate::effect::{AppEffect, DialogEffect, Effect, EffectResult, Effects};
+use self::overview::AgentRecords;
+use self::tabs::Tabs;
+use crate::dialog::{AgentList, Menu, Models, menus};
+use crate::effect::{AppEffect, Effect, EffectResult, Effects, RootEffect, RootResult, TabId};
+use crate::input::{Input, Report};
 use crate::options::Options;
-use crate::pane::Banner;
-use crate::screen::{ChatScreen, Context, Screens};
 use crate::state::{SessionState, WorkspaceState};
+use crate::tab::{LinkState, Tab};
+
+/// Sessions whose processes have gone are opened again at most this often, so that one which always fails cannot loop.
+const MAX_REOPENINGS: usize = 100;
 
 /// The whole state of the interface. It never waits: it changes at once, and leaves effects for the event loop to run.
 pub(crate) struct App {
-    workspace: WorkspaceState,
-    screens: Screens,
-    dialogs: Stack,
-    banner: Banner,
+    tabs: Tabs,
+    /// The effects that belong to no tab.
     effects: Effects,
     appearance: Appearance,
     attention: Attention,
     autosave: DraftAutosave,
-    has_external_editor: bool,
-    /// Whether the user has pressed, pasted or clicked anything yet.
-    has_had_input: bool,
-    has_quit: bool,
+    agents: AgentRecords,
+    race: RaceState,
+    /// The tab to go back to once the user has answered the prompt of the one on screen.
+    return_to: Option<TabId>,
+    reopenings: usize,
+    ending: Option<Ending>,
+}
+
+#[derive(Default)]
+enum RaceState {
+    #[default]
+    None,
+    Starting,
+    /// The race is running, or has finished.
+    Started(RaceView),
+}
+
+impl RaceState {
+    fn view(&self) -> Option<&RaceView> {
+        if let Self::Started(view) = self { Some(view) } else { None }
+    }
+}
+
+/// How the user has left.
+#[derive(Clone, Copy, PartialEq)]
+enum Ending {
+    Quit,
+    /// The turns go on without the interface.
+    Background,
+}
+
+/// How things stood when the user quit.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Exit {
+    /// The session that was on screen.
+    pub session: Option<Session>,
+    /// The sessions whose turns go on in the background.
+    pub in_background: Vec<LeftSession>,
+    pub banner: ExitBanner,
+}
+
+/// A session that the user has left at work.
+#[derive(Debug, Clone, PartialEq)]
+pub struct LeftSession {
+    pub id: SessionId,
+    pub title: String,
 }
 
 impl App {
-    pub(crate) fn new(options: &Options, desktop: &Desktop) -> Self {
-        let mut app = Self {
-            workspace: WorkspaceState::new(options.home.clone()),
-            screens: Screens::default(),
-            dialogs: Stack::default(),
-            banner: Banner::default(),
-            effects: Effects::default(),
-            appearance: Appearance::new(options),
-            attention: Attention::new(options),
-            autosave: DraftAutosave::new(Arc::clone(&desktop.drafts)),
-            has_external_editor: desktop.editor.is_some(),
-            has_had_input: false,
-            has_quit: false,
-        };
-        let (screen, mut context) = app.active_screen();
+    pub(crate) fn new(options: &Options, desktop: &Desktop, link: LinkState) -> Self {
+        let workspace = WorkspaceState::new(options.home.clone());
+        let mut tab = Tab::new(TabId::FIRST, workspace, link, desktop.editor.is_some());
         if let Some(session) = &options.session {
-            screen.open_session(session.clone(), context.effects);
+            tab.open_session(session.clone());
         } else if options.prompt.is_none() {
-            context.effects.push(AppEffect::FetchOffer);
+            tab.effects.push(AppEffect::FetchOffer);
         }
         if let Some(prompt) = &options.prompt
             && !prompt.trim().is_empty()
         {
-            screen.send(prompt.as_str().into(), &mut context);
+            tab.send(prompt.as_str().into());
         }
-        app.effects.push(Appearance::background_query_timeout());
-        app.effects.push(AppEffect::RecoverDraft);
-        app
+        let mut effects = Effects::default();
+        effects.push(Appearance::background_query_timeout());
+        effects.push(RootEffect::RecoverDraft);
+        Self {
+            tabs: Tabs::new(tab),
+            effects,
+            appearance: Appearance::new(options),
+            attention: Attention::new(options),
+            autosave: DraftAutosave::new(Arc::clone(&desktop.drafts)),
+            agents: AgentRecords::default(),
+            race: RaceState::None,
+            return_to: None,
+            reopenings: 0,
+            ending: None,
+        }
     }
 
-    pub(crate) fn next_effect(&mut self) -> Option<Effect> {
-        self.effects.pop()
+    /// Returns an effect with the tab that gets its result. The application's own come first, since they may connect a
+    /// tab, and they are run in the name of the tab on screen.
+    pub(crate) fn next_effect(&mut self) -> Option<(TabId, Effect)> {
+        if let Some(effect) = self.effects.pop() {
+            return Some((self.tabs.active().id, effect));
+        }
+        self.tabs.take_effect()
     }
 
     pub(crate) fn has_effects(&self) -> bool {
-        !self.effects.is_empty()
+        !self.effects.is_empty() || self.tabs.iter().any(|tab| !tab.effects.is_empty())
+    }
+
+    pub(crate) fn is_on_screen(&self, tab: TabId) -> bool {
+        self.tabs.active().id == tab
     }
 
     pub(crate) fn has_quit(&self) -> bool {
-        self.has_quit
+        self.ending.is_some()
     }
 
-    pub(crate) fn session(&self) -> Option<&Session> {
-        self.screens.active().session().map(SessionState::session)
+    /// Returns the sessions whose turns must end now that the user has quit, because nobody else is watching them.
+    pub(crate) fn turns_to_abandon(&self) -> Vec<(TabId, SessionId)> {
+        if self.ending == Some(Ending::Background) { Vec::new() } else { self.own_turns() }
     }
 
-    /// Returns the session whose turn must end when the user quits, because nobody else is there to watch it.
-    pub(crate) fn session_to_abandon(&self) -> Option<SessionId> {
-        let screen = self.screens.active();
-        if screen.owns_turn() { screen.session_id().cloned() } else { None }
+    fn own_turns(&self) -> Vec<(TabId, SessionId)> {
+        let tabs = self.tabs.iter().filter(|tab| tab.screen.owns_turn());
+        tabs.filter_map(|tab| Some((tab.id, tab.screen.session_id()?.clone()))).collect()
+    }
+
+    pub(crate) fn exit(&self) -> Exit {
+        let is_sent = self.ending == Some(Ending::Background);
+        let is_background = |tab: &&Tab| {
+            let turn = tab.screen.session().and_then(SessionState::turn);
+            turn.is_some_and(|turn| turn.is_background()) || (is_sent && tab.has_turn_that_quitting_stops())
+        };
+        let mut left: Vec<_> = self.tabs.iter().filter(is_background).map(Tab::summary).collect();
+        if is_sent {
+            left.extend(overview::racing_without_tab(&self.tabs, self.race.view()));
+        }
+        let active = self.tabs.active();
+        Exit {
+            session: active.screen.session().map(|state| state.session().clone()),
+            in_background: left
+                .into_iter()
+                .filter_map(|left| Some(LeftSession { id: left.session?, title: left.title }))
+                .collect(),
+            banner: active.workspace.preferences().exit_banner,
+        }
     }
 
     /// Ends without saving the draft, because another instance has been given it.
     pub(crate) fn discard(mut self) {
-        self.autosave.mark_saved(self.screens.active().unsent());
+        self.autosave.mark_saved(self.tabs.unsent());
     }
 
-    #[cfg(test)]
-    pub(crate) fn screens_mut(&mut self) -> &mut Screens {
-        &mut self.screens
-    }
-
-    /// Returns the active screen together with the shared parts that it works with.
-    fn active_screen(&mut self) -> (&mut ChatScreen, Context<'_>) {
-        let (screens, context) = self.screens_and_context();
-        (screens.active_mut(), context)
-    }
-
-    fn screens_and_context(&mut self) -> (&mut Screens, Context<'_>) {
-        let context = Context {
-            workspace: &self.workspace,
-            dialogs: &mut self.dialogs,
-            banner: &mut self.banner,
-            effects: &mut self.effects,
-        };
-        (&mut self.screens, context)
-    }
-
-    fn model_setup(&mut self) -> ModelSetup<'_> {
-        ModelSetup::new(&self.workspace, self.screens.active(), &mut self.dialogs, &mut self.effects)
-    }
-
-    pub(crate) fn handle_event(&mut self, event: Event) {
-        match event {
-            Event::Workspace(view) => self.workspace_changed(view),
-            Event::SessionTail { session, messages } => self.screens.active_mut().show_session_tail(session, messages),
-            Event::SessionOpened(view) => self.session_opened(*view),
-            Event::Session { session, event } => self.route_session_event(&session, event),
-            Event::SessionsChanged => self.refresh_session_list(),
-            Event::SignIn { account, step } => self.sign_in_moved(account, step),
-            Event::Disconnected(failure) => {
-                self.dialogs.close::<Permission>();
-                self.banner.start_outage(failure);
-                for screen in self.screens.iter_mut() {
-                    screen.handle_disconnect();
-                }
+    pub(crate) fn handle_input(&mut self, input: &Input) {
+        self.show_others();
+        let tab = self.tabs.active_mut();
+        match input {
+            Input::Report(Report::Background(color)) => {
+                self.appearance.set_background(*color, tab.workspace.preferences())
             }
-            Event::Reconnected => {
-                self.banner.end_outage();
-                self.banner.succeed("Connected again");
-                self.refresh_session_list();
-            }
-        }
-        let screen = self.screens.active_mut();
-        if screen.session().is_some() {
-            screen.show_warnings(self.workspace.take_unseen_warnings());
+            Input::Report(Report::Focus(is_focused)) => self.attention.set_focused(*is_focused),
+            Input::Report(Report::RichNotifications) => self.attention.enable_rich_notifications(),
+            _ => tab.handle_input(input),
         }
         self.start_due_work();
     }
 
-    fn workspace_changed(&mut self, view: WorkspaceView) {
-        if view.untrusted.is_none() {
-            self.dialogs.close::<Trust>();
+    /// Handles what was typed before the first frame, which cannot have been meant for the welcome dialog.
+    pub(crate) fn handle_typed_ahead(&mut self, inputs: &[Input]) {
+        if inputs.iter().any(|input| matches!(input, Input::Key(_) | Input::Paste(_))) {
+            self.tabs.active_mut().dialogs.make_wait::<Models>();
         }
-        let theme_warnings = self.appearance.update_theme(&view.preferences);
-        self.workspace.update(view, theme_warnings);
-    }
-
-    /// Shows a session. What its turn is doing or asking is then applied as if those events had just arrived.
-    fn session_opened(&mut self, mut view: SessionView) {
-        self.dialogs.close::<Permission>();
-        self.dialogs.close::<Queue>();
-        let session = view.session.id.clone();
-        let under_way = [
-            view.activity.clone().map(SessionEvent::Activity),
-            view.question.take().map(SessionEvent::QuestionAsked),
-            view.permission.take().map(SessionEvent::PermissionAsked),
-        ];
-        let (screen, mut context) = self.active_screen();
-        screen.show_session(view, &mut context);
-        for event in under_way.into_iter().flatten() {
-            self.route_session_event(&session, event);
+        for input in inputs {
+            self.handle_input(input);
         }
     }
 
-    fn route_session_event(&mut self, session: &SessionId, event: SessionEvent) {
-        if self.screens.active().session_id() == Some(session) {
-            self.update_dialogs(&event);
-        }
-        let notice = notification_for(&event);
-        let (screens, mut context) = self.screens_and_context();
-        let Some(screen) = screens.showing(session) else { return };
-        screen.handle_event(event, &mut context);
-        if let Some(notice) = notice {
-            self.notify(notice, Some(session));
-        }
-    }
-
-    /// Keeps the dialogs that show a part of the active session in step with it.
-    fn update_dialogs(&mut self, event: &SessionEvent) {
-        match event {
-            SessionEvent::PermissionAsked(request) => {
-                let diff_mode = self.workspace.preferences().diff_mode;
-                self.dialogs.open_prompt(Permission::new(request, self.workspace.base_dirs(), diff_mode));
-            }
-            SessionEvent::PermissionClosed { request, .. } | SessionEvent::QuestionClosed(request) => {
-                let turn = self.screens.active().session().and_then(SessionState::turn);
-                if turn.is_some_and(|turn| turn.is_waiting_for(request)) {
-                    self.dialogs.close::<Permission>();
-                }
-            }
-            SessionEvent::Queue(queue) => {
-                if let Some(dialog) = self.dialogs.get_mut::<Queue>() {
-                    dialog.show(queue);
-                }
-            }
-            SessionEvent::TurnEnded { .. } => {
-                self.dialogs.close::<Permission>();
-                self.dialogs.close::<Queue>();
-            }
-            _ => {}
-        }
-    }
-
-    fn refresh_session_list(&mut self) {
-        if self.dialogs.has::<Sessions>() {
-            self.effects.push(DialogEffect::ListSessions);
-        }
-    }
-
-    /// Follows a sign-in. One that the user did not ask for, such as one that a turn needs, opens a prompt.
-    fn sign_in_moved(&mut self, account: Account, step: SignInStep) {
-        let is_shown = self.dialogs.get_mut::<SignIn>().is_some_and(|dialog| dialog.is_for(&account));
-        if !is_shown {
-            if !matches!(step, SignInStep::Started | SignInStep::Invited(_)) {
-                return;
-            }
-            let notice = format!("Signed in to {}", account.name());
-            self.dialogs.open_prompt(SignIn::new(account, AfterSignIn::Tell(notice)));
-            let session = self.screens.active().session_id().cloned();
-            self.notify("needs you to sign in", session.as_ref());
-        }
-        let Some(dialog) = self.dialogs.get_mut::<SignIn>() else { return };
-        match step {
-            SignInStep::Started => {}
-            SignInStep::Invited(prompt) => dialog.show_prompt(prompt),
-            SignInStep::Failed(failure) => dialog.show_failure(&failure),
-            SignInStep::Cancelled => self.dialogs.close::<SignIn>(),
-            SignInStep::Done => {
-                match dialog.next_step().clone() {
-                    AfterSignIn::SelectModel(choice) => self.model_setup().select(&choice),
-                    AfterSignIn::Tell(notice) => self.banner.succeed(&notice),
-                }
-                self.dialogs.close::<SignIn>();
+    pub(crate) fn handle_event(&mut self, id: TabId, event: Event) {
+        let mut theme_warnings = Vec::new();
+        if let Event::Workspace(view) = &event {
+            theme_warnings = self.appearance.update_theme(&view.preferences);
+            if !self.is_on_screen(id) {
+                self.appearance.update_theme(self.tabs.active().workspace.preferences());
             }
         }
+        if let Some(tab) = self.tabs.get_mut(id) {
+            tab.handle_event(event, theme_warnings);
+        }
+        self.start_due_work();
     }
 
-    /// Tells a user who is looking elsewhere that something has happened, and names the session that it concerns.
-    fn notify(&mut self, notice: &str, session: Option<&SessionId>) {
-        let screen = session.and_then(|session| self.screens.showing(session));
-        let state = screen.and_then(|screen| screen.session());
-        let title = state.map_or("", |state| &state.session().title);
-        self.attention.notify(notice, title, self.workspace.preferences().notifications, &mut self.effects);
+    /// Handles the end of a tab's events. If another process ran its session, the session is opened here instead. It
+    /// fails if the interface has nothing left to show.
+    pub(crate) fn handle_closed_workspace(&mut self, id: TabId) -> Result<(), Failure> {
+        let Some(tab) = self.tabs.get_mut(id) else { return Ok(()) };
+        if tab.link == LinkState::Remote
+            && self.reopenings < MAX_REOPENINGS
+            && let Some(session) = tab.session_id().cloned()
+        {
+            self.reopenings += 1;
+            let target = Target::Session { session: session.clone(), folder: tab.summary().folder };
+            self.effects.push(RootEffect::Connect { tab: id, target, mode: tab.workspace.mode() });
+            tab.link = LinkState::Connecting;
+            tab.open_session(session);
+            tab.banner.end_outage();
+            tab.banner.warn("The process that ran this session has ended. Send a prompt to go on here.");
+            return Ok(());
+        }
+        self.give_up_tab(id, Failure::new("the workspace has closed").hint("start again with `crush --continue`"))
     }
 
-    pub(crate) fn handle_result(&mut self, result: EffectResult) {
+    /// Closes a tab that has no workspace, and says why. It returns that failure if the tab is the last.
+    fn give_up_tab(&mut self, id: TabId, failure: Failure) -> Result<(), Failure> {
+        let has_closed = self.tabs.close(id, &mut self.effects);
+        if !has_closed {
+            return Err(failure);
+        }
+        self.tabs.active_mut().banner.fail(failure);
+        Ok(())
+    }
+
+    /// It fails if the interface has nothing left to show.
+    pub(crate) fn handle_result(&mut self, id: TabId, result: EffectResult) -> Result<(), Failure> {
+        if let EffectResult::Root(result) = result {
+            self.handle_own_result(result)?;
+        } else if let Some(tab) = self.tabs.get_mut(id) {
+            tab.handle_result(result);
+        }
+        self.start_due_work();
+        Ok(())
+    }
+
+    fn handle_own_result(&mut self, result: RootResult) -> Result<(), Failure> {
+        let tab = self.tabs.active_mut();
         match result {
-            EffectResult::Chat { session, result } => {
-                let (screens, mut context) = self.screens_and_context();
-                let screen = screens.requester(session.as_ref());
-                if let Some(action) = screen.handle_result(session.as_ref(), result, &mut context) {
-                    self.handle_screen_action(action);
+            RootResult::DraftRecovered(draft) => self.draft_recovered(draft),
+            RootResult::DraftSaveDue => self.autosave.save(self.tabs.unsent(), &mut self.effects),
+            RootResult::DraftSaved { draft, result } => {
+                self.autosave.save_finished(draft, result, &mut tab.banner, &mut self.effects);
+            }
+            RootResult::NotificationFailed { fallback } => self.effects.push(Effect::WriteToTerminal(fallback)),
+            RootResult::BackgroundQueryTimedOut => self.appearance.guess_background(tab.workspace.preferences()),
+            RootResult::Highlighted => self.appearance.highlighting_finished(),
+            RootResult::Connected { tab, result: Ok(is_local) } => self.connected(tab, is_local),
+            RootResult::Connected { tab, result: Err(failure) } => {
+                if self.tabs.get_mut(tab).is_some() {
+                    return self.give_up_tab(tab, failure);
                 }
             }
-            EffectResult::Dialog(result) => self.dialogs.deliver(result, &mut self.banner, &mut self.effects),
-            EffectResult::Done => {}
-            EffectResult::Info(text) => self.banner.info(text),
-            EffectResult::Succeeded(notice) => self.banner.succeed(&notice),
-            EffectResult::Failed(failure) => self.banner.fail(failure),
-            EffectResult::ImportOffered(imports) => self.offer_import(imports),
-            EffectResult::InitializationOffered(file) => self.offer_initialization(&file),
-            EffectResult::KeySaved { choice, result: Ok(()) } => self.model_setup().select(&choice),
-            EffectResult::KeySaved { result: Err(failure), .. } => match self.dialogs.get_mut::<Models>() {
-                Some(picker) => picker.show_key_failure(failure),
-                None => self.banner.fail(failure),
-            },
-            EffectResult::SignInRefused { account, failure } => {
-                self.sign_in_moved(account, SignInStep::Failed(failure))
+            RootResult::Agents(agents) => self.agents.listed(agents, &mut self.effects),
+            RootResult::AgentsPollDue => self.agents.poll_due(tab.dialogs.has::<AgentList>(), &mut self.effects),
+            RootResult::SentToBackground => self.ending = Some(Ending::Background),
+            RootResult::RaceRefused { prompt, failure } => {
+                self.race = RaceState::None;
+                tab.screen.recover_draft(prompt);
+                tab.banner.fail(failure);
             }
-            EffectResult::DraftRecovered(draft) => self.draft_recovered(draft),
-            EffectResult::DraftSaveDue => self.autosave.save(self.screens.active().unsent(), &mut self.effects),
-            EffectResult::DraftSaved { draft, result } => {
-                self.autosave.save_finished(draft, result, &mut self.banner, &mut self.effects);
-            }
-            EffectResult::NotificationFailed { fallback } => self.effects.push(Effect::WriteToTerminal(fallback)),
-            EffectResult::BackgroundQueryTimedOut => self.appearance.guess_background(self.workspace.preferences()),
-            EffectResult::Highlighted => self.appearance.highlighting_finished(),
+            RootResult::RaceChanged(view) => self.race_changed(view),
+            RootResult::RaceEntryApplied(entry) => self.race_entry_applied(entry),
         }
-        self.start_due_work();
+        Ok(())
     }
 
-    /// Nobody asked for the offer, so it is only made to a user who has not started doing anything else.
-    fn offer_initialization(&mut self, file: &str) {
-        let has_model = self.screens.active().model(&self.workspace).is_some();
-        if has_model && !self.has_had_input && self.dialogs.is_empty() {
-            self.dialogs.open_prompt(Initialize::new(file));
+    fn connected(&mut self, id: TabId, is_local: bool) {
+        if let Some(tab) = self.tabs.get_mut(id) {
+            tab.link = if is_local { LinkState::Local } else { LinkState::Remote };
+            tab.banner.end_progress();
+            tab.start_due_work();
         }
-    }
-
-    pub(crate) fn exit_banner(&self) -> ExitBanner {
-        self.workspace.preferences().exit_banner
-    }
-
-    /// The offer counts as made once it is shown, whether or not the user answers it.
-    fn offer_import(&mut self, offered: Vec<Import>) {
-        if !self.has_had_input && self.dialogs.is_empty() {
-            self.dialogs.open_prompt(ImportOffer::new(offered.clone()));
-            self.effects.send(Command::AnswerImportOffer { offered, accepted: Vec::new() });
-        }
+        self.tabs.close_unused(&mut self.effects);
     }
 
     fn draft_recovered(&mut self, draft: Option<Prompt>) {
-        let screen = self.screens.active_mut();
+        let tab = self.tabs.active_mut();
         if let Some(draft) = draft {
             self.autosave.mark_saved(draft.clone());
-            screen.recover_draft(draft);
-            self.banner.info("Your unsent draft is back.");
+            tab.screen.recover_draft(draft);
+            tab.banner.info("Your unsent draft is back.");
         }
-        self.autosave.save(screen.unsent(), &mut self.effects);
+        self.autosave.save(self.tabs.unsent(), &mut self.effects);
     }
 
     /// Puts the terminal's title and modes back after another program has had it.
     pub(crate) fn handle_terminal_resumed(&mut self) {
         self.attention.forget_terminal_state();
-        self.attention.update_terminal(&self.workspace, self.screens.active(), &mut self.effects);
+        self.start_due_work();
     }
 
     /// Starts whatever the last input, event or result has made due.
     fn start_due_work(&mut self) {
-        self.send_prompts();
-        let screen = self.screens.active_mut();
-        screen.update_completions(&mut self.effects);
-        if screen.take_draft_changed() {
-            self.autosave.draft_changed(&mut self.effects);
+        while let Some((id, request)) = self.tabs.take_request() {
+            self.handle_request(id, request);
         }
-        if let Some(effect) = self.dialogs.get_mut::<Images>().and_then(Images::start_preview) {
-            self.effects.push(effect);
+        if !self.tabs.active().is_answering()
+            && let Some(earlier) = self.return_to.take()
+        {
+            self.switch_to(earlier);
         }
-        let selected_theme = self.dialogs.get_mut::<Menu<menus::ThemeName>>().and_then(|menu| menu.selected());
-        self.appearance.preview_theme(selected_theme.map(|name| name.0.as_str()), self.workspace.preferences());
-        self.attention.update_terminal(&self.workspace, self.screens.active(), &mut self.effects);
+        for tab in self.tabs.iter_mut() {
+            if tab.screen.take_draft_changed() {
+                self.autosave.draft_changed(&mut self.effects);
+            }
+        }
+        let tab = self.tabs.active_mut();
+        tab.mark_seen();
+        let selected_theme = tab.dialogs.get_mut::<Menu<menus::ThemeName>>().and_then(|menu| menu.selected());
+        self.appearance.preview_theme(selected_theme.map(|name| name.0.as_str()), tab.workspace.preferences());
+        self.attention.update_terminal(&tab.workspace, &tab.screen, &mut self.effects);
     }
 
-    /// Lets the screens send their prompts, unless the user must first answer for trust or choose a model.
-    fn send_prompts(&mut self) {
-        let Some(view) = self.workspace.view() else { return };
-        if let Some(request) = self.screens.active_mut().take_trust_request(view) {
-            // The welcome cannot be dismissed and would hide the question. It comes back if there is still no model.
-            if self.dialogs.get_mut::<Models>().is_some_and(|picker| picker.is_welcome()) {
-                self.dialogs.close::<Models>();
-            }
-            self.dialogs.open_prompt(Trust::new(request, self.workspace.base_dirs()));
+    /// Tells the tab on screen, and the agents screen if that is open, how the other sessions stand.
+    fn show_others(&mut self) {
+        self.tabs.active_mut().others = overview::others(&self.tabs, self.race.view());
+        if !self.tabs.active().dialogs.has::<AgentList>() {
+            return;
         }
-        if self.model_setup().update_welcome() == Setup::Finished {
-            for screen in self.screens.iter_mut() {
-                screen.send_next_prompt(&mut self.effects);
-            }
+        for tab in self.tabs.iter_mut() {
+            tab.measure_change();
+        }
+        let rows = self.agents.rows(&self.tabs, self.race.view());
+        if let Some(list) = self.tabs.active_mut().dialogs.get_mut::<AgentList>() {
+            list.show(rows);
         }
     }
 
     /// Returns when the screen will next change by itself.
     pub(crate) fn next_redraw_at(&self) -> Option<Instant> {
-        [self.screens.active().next_redraw_at(), self.banner.expires_at()].into_iter().flatten().min()
+        self.tabs.active().next_redraw_at()
     }
 
     pub(crate) fn draw(&mut self, frame: &mut Frame) {
-        self.banner.expire();
-        let (screen, mut context) = self.active_screen();
-        let uncolored = screen.draw(frame, &mut context);
-        if screen.shows_landing() {
-            // The landing page lists every warning, so a session that opens later need not repeat them.
-            self.workspace.take_unseen_warnings();
-        }
+        self.show_others();
+        let uncolored = self.tabs.active_mut().draw(frame);
         self.appearance.apply_theme(frame.buffer_mut());
         self.appearance.highlight(uncolored, &mut self.effects);
     }
@@ -392,17 +366,6 @@ impl App {
 /// The draft is saved here, and not by an effect, so that it is also saved after a signal, a panic or a lost terminal.
 impl Drop for App {
     fn drop(&mut self) {
-        self.autosave.save_on_exit(&self.screens.active().unsent());
-    }
-}
-
-/// Returns what a notification should say of an event, after the program's name, if the event is worth one.
-fn notification_for(event: &SessionEvent) -> Option<&'static str> {
-    match event {
-        SessionEvent::PermissionAsked(_) => Some("needs your permission"),
-        SessionEvent::QuestionAsked(_) => Some("has a question"),
-        SessionEvent::TurnEnded { outcome: Outcome::Done, .. } => Some("has finished"),
-        SessionEvent::TurnEnded { outcome: Outcome::Stopped(_) | Outcome::Failed(_), .. } => Some("has stopped"),
-        _ => None,
+        self.autosave.save_on_exit(&self.tabs.unsent());
     }
 }

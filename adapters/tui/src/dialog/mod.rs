@@ -1,6 +1,8 @@
 //! The dialogs. Each owns its state, its keys and its drawing, and answers an input with a [`Reaction`]. None of them
 //! can reach the rest of the interface: what a dialog wants done is in the value that it returns.
 
+mod agents;
+mod apply;
 mod arguments;
 mod buttons;
 mod frame;
@@ -19,6 +21,8 @@ mod permission;
 mod picker;
 mod queue;
 mod quit;
+mod race_board;
+mod race_setup;
 mod reaction;
 mod results;
 mod review;
@@ -35,6 +39,8 @@ use std::any::Any;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
+pub(crate) use self::agents::AgentList;
+pub(crate) use self::apply::Apply;
 pub(crate) use self::arguments::Arguments;
 pub(crate) use self::frame::answer_hint;
 pub(crate) use self::help::Help;
@@ -48,7 +54,11 @@ pub(crate) use self::palette::{Palette, PaletteItem};
 pub(crate) use self::permission::Permission;
 pub(crate) use self::queue::Queue;
 pub(crate) use self::quit::Quit;
-pub(crate) use self::reaction::{AfterSignIn, ChatChoice, Choice, Reaction, SessionChoice};
+pub(crate) use self::race_board::RaceBoard;
+pub(crate) use self::race_setup::RaceSetup;
+pub(crate) use self::reaction::{
+    AfterSignIn, AgentAction, ChatChoice, Choice, RaceChoice, Reaction, RootChoice, SessionChoice,
+};
 pub(crate) use self::review::Review;
 pub(crate) use self::rewind::Rewind;
 pub(crate) use self::sessions::Sessions;

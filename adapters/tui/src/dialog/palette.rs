@@ -120,6 +120,11 @@ impl Palette {
         if self.picker.selected().is_some_and(|entry| !starts_with_query(entry)) {
             self.picker.select(starts_with_query);
         }
+        // A label such as "Apply: Merge This Worktree" starts with the command's own name.
+        let has_name = |entry: &Entry<Target>| entry.label.to_lowercase().starts_with(&format!("{lowercase_query}: "));
+        if self.entries(Tab::System, "").iter().any(has_name) {
+            self.picker.select(has_name);
+        }
         if let Some(id) = self.custom_command_named(&query).map(|listed| listed.id.clone()) {
             self.picker.select(|entry| matches!(&entry.value, Target::Custom(own) if *own == id));
         }
@@ -155,7 +160,9 @@ impl Palette {
         }
         let selected = self.picker.selected().map(|entry| &entry.value);
         if let Some(invocation) = Invocation::parse(std::slice::from_ref(&typed))
-            && (invocation.has_source() || self.custom_command_named(&invocation.id).is_some())
+            && (invocation.has_source()
+                || invocation.id == "race"
+                || self.custom_command_named(&invocation.id).is_some())
             && (selected.is_none() || !invocation.text().is_empty())
         {
             return Reaction::done(ChatChoice::Invoke(invocation));

@@ -45,7 +45,7 @@ pub(crate) enum Choice {
     Command(AppCommand),
     /// The choice needs nothing more than this effect.
     Effect(Effect),
-    Quit,
+    Root(RootChoice),
     RefuseTrust,
     EnableYolo,
     Theme(String),
@@ -56,9 +56,43 @@ pub(crate) enum Choice {
     },
 }
 
+/// A choice that concerns more than the session on screen.
+pub(crate) enum RootChoice {
+    Quit,
+    /// Does something with a session of the project that holds `folder`, or else of the project on screen.
+    Agent {
+        session: SessionId,
+        folder: Option<PathBuf>,
+        action: AgentAction,
+    },
+    Race(RaceChoice),
+}
+
+pub(crate) enum AgentAction {
+    Open,
+    /// Opens the session, and turns to its prompt.
+    Answer,
+    /// Opens the session, and shows what applying its worktree would do.
+    Apply,
+    Steer(String),
+    Stop,
+}
+
+pub(crate) enum RaceChoice {
+    /// Starts a race among these models. Without a task, the draft is the task.
+    Start {
+        models: Vec<String>,
+        task: Option<String>,
+    },
+    /// Asks for the models and the task of another race.
+    New,
+    Stop,
+    /// Applies the work of the entry at this position.
+    Apply(usize),
+}
+
 /// A choice that the active screen acts on.
 pub(crate) enum ChatChoice {
-    OpenSession(SessionId),
     GrantTrust,
     /// Expands a custom command or a skill, and sends it.
     Invoke(Invocation),
@@ -87,6 +121,8 @@ pub(crate) enum SessionChoice {
     Fork {
         before: Option<MessageId>,
     },
+    /// Applies the work in its worktree.
+    Apply,
     EditQueued(QueuedPrompt),
     WithdrawQueued(MessageId),
 }
@@ -97,6 +133,18 @@ pub(crate) enum AfterSignIn {
     SelectModel(ModelChoice),
     /// Shows this in the banner.
     Tell(String),
+}
+
+impl From<RootChoice> for Choice {
+    fn from(choice: RootChoice) -> Self {
+        Self::Root(choice)
+    }
+}
+
+impl From<RaceChoice> for Choice {
+    fn from(choice: RaceChoice) -> Self {
+        Self::Root(RootChoice::Race(choice))
+    }
 }
 
 impl From<ChatChoice> for Choice {

@@ -1,10 +1,13 @@
 //! Hands each [`DialogResult`] to the one dialog that asked for it. This is apart from the rest of [`Stack`] because it
 //! is the only part that knows the kinds of dialog.
 
+use super::apply::Apply;
 use super::images::Images;
 use super::jobs::Jobs;
 use super::models::Models;
 use super::palette::Palette;
+use super::race_board::RaceBoard;
+use super::race_setup::RaceSetup;
 use super::review::Review;
 use super::rewind::Rewind;
 use super::sessions::Sessions;
@@ -24,6 +27,7 @@ impl Stack {
     pub(crate) fn open_report(&mut self, report: Report) {
         match report {
             Report::Rewind { request, view, listing } => self.open(Rewind::new(request, &view, listing)),
+            Report::Apply { view, listing } => self.open(Apply::new(&view, listing)),
             Report::Changes { listing, has_files } => self.open(Review::of_changes(listing, has_files)),
             Report::Context(breakdown) => self.open(Review::of_context(&breakdown)),
             Report::Cost(bill) => self.open(Review::of_bill(&bill)),
@@ -40,6 +44,9 @@ impl Stack {
             DialogResult::Models { usable, keyless } => {
                 let usable = banner.ok_or_show(usable).unwrap_or_default();
                 let keyless = banner.ok_or_show(keyless).unwrap_or_default();
+                if let Some(setup) = self.get_mut::<RaceSetup>() {
+                    setup.show_models(&usable);
+                }
                 self.get_mut::<Models>()?.show_providers(usable, keyless);
             }
             DialogResult::FirstModelSelected(Ok(())) => self.get_mut::<Models>()?.finish_choosing(),
@@ -53,6 +60,7 @@ impl Stack {
                 self.close::<Jobs>();
                 banner.fail(failure);
             }
+            DialogResult::EntryDescribed { entry, listing } => self.get_mut::<RaceBoard>()?.show_diff(entry, listing),
             DialogResult::JobsPollDue => return self.get_mut::<Jobs>()?.poll(),
             DialogResult::Folder { path, result: Ok(entries) } => self.get_mut::<Images>()?.show_folder(path, entries),
             DialogResult::Folder { result: Err(failure), .. } => banner.warn(&failure.message),

@@ -12,7 +12,7 @@ use ratatui::layout::Rect;
 use super::buttons::Buttons;
 use super::pager::Pager;
 use super::picker::{BUSY_MARK, Entry, Picker};
-use super::{ChatChoice, Dialog, Reaction};
+use super::{AgentAction, Dialog, Reaction, RootChoice};
 use crate::effect::{DialogEffect, DialogResult, Effect};
 use crate::input::Input;
 use crate::keys::{Action, Scope};
@@ -124,7 +124,10 @@ impl Sessions {
         let action = self.picker.handle_click(input).or(action);
         match (action, self.picker.selected()) {
             (Some(Action::Back), _) => return Reaction::Close,
-            (Some(Action::Accept), Some(entry)) => return Reaction::done(ChatChoice::OpenSession(entry.value.clone())),
+            (Some(Action::Accept), Some(entry)) => {
+                let session = entry.value.clone();
+                return Reaction::done(RootChoice::Agent { session, folder: None, action: AgentAction::Open });
+            }
             (Some(Action::Rename), Some(entry)) => self.mode = Mode::renaming(entry),
             (Some(Action::Delete), Some(entry)) if self.busy_sessions.contains(&entry.value) => {
                 return Reaction::Warn("That session is still working, so it cannot be deleted.");

@@ -11,7 +11,7 @@ use crush_domain::session::SessionId;
 use crush_domain::session::bill::Bill;
 use crush_domain::session::message::Message;
 use crush_ports::desktop::Pasted;
-use crush_ports::protocol::{Command, Expansion, Prompt, RewindView};
+use crush_ports::protocol::{ApplyView, Command, Expansion, Prompt, RewindView};
 
 use crate::composer::{Ranked, RankingJob};
 use crate::input::Input;
@@ -59,6 +59,7 @@ pub(crate) enum ChatEffect {
         session: SessionId,
         request: UndoRequest,
     },
+    PreviewApply(SessionId),
     ReviewChanges(SessionId),
     ReviewContext(SessionId),
     ReviewCost(SessionId),
@@ -93,6 +94,7 @@ pub(crate) enum HistoryPurpose {
 /// Something about the session that the user asked to see in a dialog.
 pub(crate) enum Report {
     Rewind { request: UndoRequest, view: Box<RewindView>, listing: Listing },
+    Apply { view: Box<ApplyView>, listing: Listing },
     Changes { listing: Listing, has_files: bool },
     Context(Breakdown),
     Cost(Bill),

@@ -1,6 +1,7 @@
 //! The effects that dialogs ask for, and their results. Each belongs to one kind of dialog, and no other sees it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crush_domain::extension::command::Listed;
 use crush_domain::failure::Failure;
@@ -8,8 +9,10 @@ use crush_domain::model::provider::Provider;
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::session::SessionId;
 use crush_ports::desktop::{LocalEntry, Pixels};
-use crush_ports::protocol::{Command, JobView, ModelList, SessionList};
+use crush_ports::protocol::{Command, FileDiff, JobView, ModelList, SessionList};
 use crush_ports::recall::Found;
+
+use crate::widgets::listing::Listing;
 
 /// Work whose result goes to a dialog.
 pub(crate) enum DialogEffect {
@@ -21,6 +24,11 @@ pub(crate) enum DialogEffect {
     /// Sends the choice that was made on the welcome screen, which stays open until the engine has replied.
     SelectFirstModel(Command),
     ListJobs,
+    /// Compares the files of the race's entry at this position.
+    DescribeEntry {
+        entry: usize,
+        files: Arc<[FileDiff]>,
+    },
     ListFolder(PathBuf),
     MakeThumbnail {
         path: PathBuf,
@@ -40,6 +48,7 @@ pub(crate) enum DialogResult {
     KeySpinnerDue,
     Jobs(Result<Vec<JobView>, Failure>),
     JobsPollDue,
+    EntryDescribed { entry: usize, listing: Listing },
     Folder { path: PathBuf, result: Result<Vec<LocalEntry>, Failure> },
     Thumbnail { path: PathBuf, pixels: Option<Pixels> },
 }

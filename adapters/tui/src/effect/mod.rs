@@ -2,26 +2,30 @@
 //!
 //! The rest of the interface never waits, and never touches the connection or the terminal. It adds an [`Effect`] to
 //! [`Effects`] and carries on. The event loop runs the effect and later hands back an [`EffectResult`]. Both are plain
-//! data. Those of a dialog or of one session's screen say so, and the rest belong to the application.
+//! data. Those of a dialog, of a screen or of the interface as a whole say so, and the rest belong to their tab.
 
 mod chat;
 mod dialog;
+mod root;
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use crossterm::Command as _;
 use crossterm::clipboard::CopyToClipboard;
+use crush_domain::agents::ChangeSize;
 use crush_domain::failure::Failure;
 use crush_domain::session::SessionId;
-use crush_ports::protocol::{Account, Command, EnteredApiKey, Prompt};
+use crush_ports::protocol::{Account, Command, EnteredApiKey};
 
 pub(crate) use self::chat::{ChatEffect, ChatResult, DraftNumber, HistoryPurpose, Purpose, Report};
 pub(crate) use self::dialog::{DialogEffect, DialogResult, ModelChoice};
+pub(crate) use self::root::{RootEffect, RootResult, TabId};
 use crate::widgets::syntax::HighlightedCode;
 
 /// Something for the event loop to do.
 pub(crate) enum Effect {
+    Root(RootEffect),
     App(AppEffect),
     Dialog(DialogEffect),
     /// Work for the screen of `session`, which is `None` for a screen that has no session yet.
@@ -44,7 +48,7 @@ pub(crate) enum Effect {
     },
 }
 
-/// Work whose result goes to the application as a whole.
+/// Work whose result goes to the tab that has asked for it.
 pub(crate) enum AppEffect {
     /// Sends a command, and shows its failure.
     Send(Command),
@@ -55,8 +59,8 @@ pub(crate) enum AppEffect {
         command: Command,
         notice: String,
     },
-    /// Tells the engine that no session is open here. A failure is of no concern to the user.
-    LeaveSession,
+    /// Finds the size of what this session has changed.
+    MeasureChange(SessionId),
     /// Asks the engine whether to offer to import other agents' set-ups, or else to write instructions for this project.
     FetchOffer,
     /// Saves the key of the chosen model's provider. With `check`, the provider must accept it first.
@@ -66,20 +70,13 @@ pub(crate) enum AppEffect {
         choice: ModelChoice,
     },
     SignIn(Account),
-    RecoverDraft,
-    SaveDraft(Prompt),
-    /// Shows a notification through the system. If that fails, `fallback` is written to the terminal.
-    Notify {
-        title: String,
-        body: String,
-        fallback: String,
-    },
     CopyToSystemClipboard(String),
     OpenBrowser(String),
 }
 
 /// What came of an [`Effect`].
 pub(crate) enum EffectResult {
+    Root(RootResult),
     Dialog(DialogResult),
     Chat {
         session: Option<SessionId>,
@@ -104,18 +101,7 @@ pub(crate) enum EffectResult {
         account: Account,
         failure: Failure,
     },
-    DraftRecovered(Option<Prompt>),
-    DraftSaveDue,
-    DraftSaved {
-        draft: Prompt,
-        result: Result<(), Failure>,
-    },
-    NotificationFailed {
-        fallback: String,
-    },
-    /// The terminal has had its time to report its background colour.
-    BackgroundQueryTimedOut,
-    Highlighted,
+    ChangeMeasured(ChangeSize),
 }
 
 impl Effect {
@@ -150,7 +136,6 @@ impl Effect {
                 effect,
                 AppEffect::Send(_)
                     | AppEffect::SendAndTell { .. }
-                    | AppEffect::LeaveSession
                     | AppEffect::FetchOffer
                     | AppEffect::SaveKey { .. }
                     | AppEffect::SignIn(_)
@@ -171,6 +156,18 @@ impl Effect {
 impl From<AppEffect> for Effect {
     fn from(effect: AppEffect) -> Self {
         Self::App(effect)
+    }
+}
+
+impl From<RootEffect> for Effect {
+    fn from(effect: RootEffect) -> Self {
+        Self::Root(effect)
+    }
+}
+
+impl From<RootResult> for EffectResult {
+    fn from(result: RootResult) -> Self {
+        Self::Root(result)
     }
 }
 

@@ -1,85 +1,82 @@
-//! The loop that owns the terminal and the connection. It feeds input, events and results to the [`App`], runs the
+//! The loop that owns the terminal and the connections. It feeds input, events and results to the [`App`], runs the
 //! effects that the app asks for, and decides when to draw.
 
+mod links;
+mod root_runner;
 mod runner;
 mod startup;
 
-use std::collections::VecDeque;
 use std::future::pending;
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crush_domain::failure::Failure;
-use crush_domain::session::{Session, SessionId};
-use crush_domain::settings::preferences::ExitBanner;
+use crush_domain::session::SessionId;
+use crush_ports::agents::{Agents, Link};
 use crush_ports::desktop::Desktop;
 use crush_ports::protocol::{Command, Connection, Event, SessionEvent};
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, join_all};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use tokio::time::{Instant, sleep_until, timeout};
 
+use self::links::{Events, Links, PendingLink, Task};
+use self::root_runner::RootRunner;
 use self::runner::EffectRunner;
 pub(crate) use self::startup::run_during_startup;
-use crate::app::App;
-use crate::effect::{Effect, EffectResult};
+use crate::app::{App, Exit};
+use crate::effect::{Effect, EffectResult, RootResult, TabId};
 use crate::options::Options;
+use crate::tab::LinkState;
 use crate::terminal::Screen;
 
 /// The least time between frames that only show more of a stream, or that time has passed.
 pub(crate) const FRAME: Duration = Duration::from_millis(50);
-/// How long quitting waits for the engine to hear that our turn is abandoned.
+/// How long quitting waits for the engine to hear that our turns are abandoned.
 const ABANDON_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// How things stood when the user quit.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Exit {
-    /// The session that was open.
-    pub session: Option<Session>,
-    pub banner: ExitBanner,
-}
-
-/// An effect as a future. It does nothing until it is first polled.
-type Task<'a> = BoxFuture<'a, EffectResult>;
-
-/// Runs the interface until the user quits, or until the terminal or the workspace is lost.
+/// Runs the interface until the user quits, or until the terminal or the last workspace is lost.
 pub(crate) async fn run(
     screen: &mut impl Screen,
-    connection: &dyn Connection,
+    link: Link,
+    agents: Arc<dyn Agents>,
     desktop: Desktop,
     options: &Options,
 ) -> Result<Exit, Failure> {
     let now = Instant::now();
-    let event_loop = EventLoop {
-        app: App::new(options, &desktop),
+    let mut event_loop = EventLoop {
+        app: App::new(options, &desktop, if link.is_local { LinkState::Local } else { LinkState::Remote }),
         screen,
-        connection,
-        runner: EffectRunner::new(connection, &desktop),
-        requests: VecDeque::new(),
+        desktop: &desktop,
+        root_runner: RootRunner::new(agents, &desktop),
+        links: Links::default(),
+        events: Events::new(),
         tasks: FuturesUnordered::new(),
         highlighting: None,
         drawn_at: now,
         draw_at: Some(now),
     };
+    event_loop.links.add(TabId::FIRST, PendingLink::ready(link), &mut event_loop.events);
     event_loop.run().await
 }
 
 struct EventLoop<'a, S> {
     app: App,
     screen: &'a mut S,
-    connection: &'a dyn Connection,
-    runner: EffectRunner<'a>,
-    /// The requests that must keep their order. Only the first is polled, so only it is in flight.
-    requests: VecDeque<Task<'a>>,
-    /// The effects that run side by side.
-    tasks: FuturesUnordered<Task<'a>>,
+    desktop: &'a Desktop,
+    root_runner: RootRunner<'a>,
+    links: Links<'a>,
+    events: Events,
+    /// The effects that run side by side, each with the tab that gets its result.
+    tasks: FuturesUnordered<BoxFuture<'a, (TabId, EffectResult)>>,
     highlighting: Option<Task<'a>>,
     drawn_at: Instant,
     /// When the next frame is due. An idle screen has none.
     draw_at: Option<Instant>,
 }
 
-impl<S: Screen> EventLoop<'_, S> {
+impl<'a, S: Screen> EventLoop<'a, S> {
     async fn run(mut self) -> Result<Exit, Failure> {
         self.handle_ready_events()?;
         if let Some(inputs) = self.screen.input().now_or_never() {
@@ -87,8 +84,8 @@ impl<S: Screen> EventLoop<'_, S> {
         }
         loop {
             self.handle_ready_events()?;
-            while let Some(effect) = self.app.next_effect() {
-                self.start(effect).await.map_err(terminal_lost)?;
+            while let Some((tab, effect)) = self.app.next_effect() {
+                self.start(tab, effect).await?;
             }
             if self.app.has_quit() {
                 return Ok(self.quit().await);
@@ -114,72 +111,94 @@ impl<S: Screen> EventLoop<'_, S> {
                 }
                 self.draw_at_once();
             }
-            result = or_never(self.requests.front_mut()) => {
-                self.requests.pop_front();
+            (tab, result) = self.links.next_reply() => {
                 // A command's first events come before its reply, and the state must show them by then.
                 self.handle_ready_events()?;
-                self.app.handle_result(result);
+                self.app.handle_result(tab, result)?;
                 self.draw_at_once();
             }
-            Some(result) = self.tasks.next() => {
-                self.app.handle_result(result);
+            Some((tab, result)) = self.tasks.next() => {
+                // A new connection's first event describes its workspace, which must be known before a prompt is sent.
+                self.handle_ready_events()?;
+                self.app.handle_result(tab, result)?;
                 self.draw_at_once();
             }
             result = or_never(self.highlighting.as_mut()) => {
                 self.highlighting = None;
-                self.app.handle_result(result);
+                self.app.handle_result(TabId::FIRST, result)?;
                 self.draw_by(self.drawn_at + FRAME);
             }
-            events = self.connection.events() => self.handle_events(events)?,
+            Some((tab, events)) = self.events.next() => self.handle_events(tab, events)?,
+            view = self.root_runner.next_race_view() => {
+                self.app.handle_result(TabId::FIRST, RootResult::RaceChanged(view).into())?;
+                self.draw_by(self.drawn_at + FRAME);
+            }
             () = or_never(self.draw_at.map(sleep_until)) => self.draw_at_once(),
         }
         Ok(())
     }
 
     fn handle_ready_events(&mut self) -> Result<(), Failure> {
-        match self.connection.events().now_or_never() {
-            Some(events) => self.handle_events(events),
-            None => Ok(()),
-        }
-    }
-
-    fn handle_events(&mut self, events: Vec<Event>) -> Result<(), Failure> {
-        if events.is_empty() {
-            return Err(Failure::new("the workspace has closed").hint("start again with `crush --continue`"));
-        }
-        if events.iter().all(can_wait_for_next_frame) {
-            self.draw_by(self.drawn_at + FRAME);
-        } else {
-            self.draw_at_once();
-        }
-        for event in events {
-            self.app.handle_event(event);
+        while let Some(Some((tab, events))) = self.events.next().now_or_never() {
+            self.handle_events(tab, events)?;
         }
         Ok(())
     }
 
-    /// Starts an effect. One that needs the terminal is finished before this returns.
-    async fn start(&mut self, effect: Effect) -> io::Result<()> {
+    fn handle_events(&mut self, tab: TabId, events: Vec<Event>) -> Result<(), Failure> {
+        if events.is_empty() {
+            self.draw_at_once();
+            return self.app.handle_closed_workspace(tab);
+        }
+        let is_on_screen = self.app.is_on_screen(tab);
+        if is_on_screen && !events.iter().all(can_wait_for_next_frame) {
+            self.draw_at_once();
+        } else if is_on_screen || !events.iter().all(only_changes_transcript) {
+            self.draw_by(self.drawn_at + FRAME);
+        }
+        for event in events {
+            self.app.handle_event(tab, event);
+        }
+        Ok(())
+    }
+
+    /// Starts an effect of a tab. One that needs the terminal is finished before this returns.
+    async fn start(&mut self, tab: TabId, effect: Effect) -> Result<(), Failure> {
         let is_queued = effect.is_queued();
         let task = match effect {
-            Effect::App(effect) => self.runner.run_for_app(effect).boxed(),
-            Effect::Dialog(effect) => self.runner.run_for_dialog(effect).boxed(),
-            Effect::Chat { session, effect } => self.runner.run_for_chat(session, effect).boxed(),
+            Effect::Root(effect) => self.root_runner.start(effect, &mut self.links, &mut self.events),
             Effect::After(delay, result) => sleep_until(Instant::now() + delay).map(|()| *result).boxed(),
             Effect::Highlight(code) => {
                 self.highlighting = Some(runner::highlight(code).boxed());
                 return Ok(());
             }
-            Effect::WriteToTerminal(sequences) => return self.screen.write(&sequences),
-            Effect::Suspend => return self.suspend(),
-            Effect::EditExternally { session, text } => return self.edit_externally(session, text).await,
+            Effect::WriteToTerminal(sequences) => return self.screen.write(&sequences).map_err(terminal_lost),
+            Effect::Suspend => return self.suspend().map_err(terminal_lost),
+            Effect::EditExternally { session, text } => return self.edit_externally(tab, session, text).await,
+            Effect::App(_) | Effect::Dialog(_) | Effect::Chat { .. } => self.on_connection(tab, effect),
         };
         if is_queued {
-            self.requests.push_back(task);
+            self.links.enqueue(tab, task);
         } else {
-            self.tasks.push(task);
+            self.tasks.push(task.map(move |result| (tab, result)).boxed());
         }
         Ok(())
+    }
+
+    /// Makes the task for an effect that may use the tab's connection.
+    fn on_connection(&self, tab: TabId, effect: Effect) -> Task<'a> {
+        let connection = self.links.connection(tab);
+        let desktop = self.desktop;
+        Box::pin(async move {
+            let Some(connection) = connection else { return EffectResult::Done };
+            let runner = EffectRunner::new(&*connection, desktop);
+            match effect {
+                Effect::App(effect) => runner.run_for_app(effect).await,
+                Effect::Dialog(effect) => runner.run_for_dialog(effect).await,
+                Effect::Chat { session, effect } => runner.run_for_chat(session, effect).await,
+                _ => EffectResult::Done,
+            }
+        })
     }
 
     fn suspend(&mut self) -> io::Result<()> {
@@ -188,13 +207,12 @@ impl<S: Screen> EventLoop<'_, S> {
         self.resume()
     }
 
-    async fn edit_externally(&mut self, session: Option<SessionId>, text: String) -> io::Result<()> {
-        let Some(editor) = self.runner.text_editor() else { return Ok(()) };
+    async fn edit_externally(&mut self, tab: TabId, session: Option<SessionId>, text: String) -> Result<(), Failure> {
+        let Some(editor) = self.desktop.editor.clone() else { return Ok(()) };
         self.screen.release();
         let result = runner::edit(editor, session, text).await;
-        self.resume()?;
-        self.app.handle_result(result);
-        Ok(())
+        self.resume().map_err(terminal_lost)?;
+        self.app.handle_result(tab, result)
     }
 
     /// Takes the terminal back from another program.
@@ -206,11 +224,14 @@ impl<S: Screen> EventLoop<'_, S> {
     }
 
     async fn quit(&mut self) -> Exit {
-        if let Some(session) = self.app.session_to_abandon() {
-            // A shared workspace outlives this process, so it must be told. If it cannot be, it has gone anyway.
-            let _ = timeout(ABANDON_TIMEOUT, self.connection.command(Command::Abandon { session })).await;
+        let mut commands = Vec::new();
+        for (tab, session) in self.app.turns_to_abandon() {
+            let Some(connection) = self.links.connection(tab) else { continue };
+            commands.push(async move { connection.command(Command::Abandon { session }).await });
         }
-        Exit { session: self.app.session().cloned(), banner: self.app.exit_banner() }
+        // A shared workspace outlives this process, so it must be told. If it cannot be, it has gone anyway.
+        let _ = timeout(ABANDON_TIMEOUT, join_all(commands)).await;
+        self.app.exit()
     }
 
     fn draw(&mut self) -> io::Result<()> {
@@ -236,6 +257,11 @@ fn can_wait_for_next_frame(event: &Event) -> bool {
         Event::Session { event, .. } => !matches!(event, SessionEvent::TurnEnded { .. }),
         _ => false,
     }
+}
+
+/// Such an event needs no frame if its session is not on screen.
+fn only_changes_transcript(event: &Event) -> bool {
+    matches!(event, Event::Session { event: SessionEvent::Delta { .. } | SessionEvent::Output { .. }, .. })
 }
 
 /// Waits for `future`, or forever if there is none, which turns off its branch of a `select!`.

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::session::SessionId;
 use crush_ports::desktop::{Desktop, LocalFiles, TextEditor};
-use crush_ports::protocol::{Command, Connection, Prompt};
+use crush_ports::protocol::{Command, Connection, Prompt, change_size};
 
-use crate::dialog::{Review, Rewind};
-use crate::effect::{AppEffect, ChatEffect, ChatResult, DialogEffect, DialogResult, EffectResult, Report};
+use crate::dialog::{Apply, RaceBoard, Review, Rewind};
+use crate::effect::{AppEffect, ChatEffect, ChatResult, DialogEffect, DialogResult, EffectResult, Report, RootResult};
 use crate::state::changes;
 use crate::widgets::syntax::HighlightedCode;
 
@@ -23,10 +23,6 @@ pub(super) struct EffectRunner<'a> {
 impl<'a> EffectRunner<'a> {
     pub(super) fn new(connection: &'a dyn Connection, desktop: &'a Desktop) -> Self {
         Self { connection, desktop }
-    }
-
-    pub(super) fn text_editor(self) -> Option<Arc<dyn TextEditor>> {
-        self.desktop.editor.clone()
     }
 
     pub(super) async fn run_for_app(self, effect: AppEffect) -> EffectResult {
@@ -60,9 +56,9 @@ impl<'a> EffectRunner<'a> {
                 self.connection.command(command).await?;
                 EffectResult::Succeeded(notice)
             }
-            AppEffect::LeaveSession => {
-                let _ = self.connection.command(Command::LeaveSession).await;
-                EffectResult::Done
+            AppEffect::MeasureChange(session) => {
+                let changes = self.connection.changes(session).await?;
+                EffectResult::ChangeMeasured(off_thread(move || change_size(&changes.files)).await?)
             }
             AppEffect::FetchOffer => {
                 let imports = self.connection.import_offer().await?;
@@ -83,21 +79,6 @@ impl<'a> EffectRunner<'a> {
                 match self.connection.command(Command::SignIn { account: account.clone() }).await {
                     Ok(()) => EffectResult::Done,
                     Err(failure) => EffectResult::SignInRefused { account, failure },
-                }
-            }
-            AppEffect::RecoverDraft => {
-                let drafts = Arc::clone(&self.desktop.drafts);
-                EffectResult::DraftRecovered(off_thread(move || drafts.recover()).await?)
-            }
-            AppEffect::SaveDraft(draft) => {
-                let drafts = Arc::clone(&self.desktop.drafts);
-                off_thread(move || EffectResult::DraftSaved { result: drafts.save(&draft), draft }).await?
-            }
-            AppEffect::Notify { title, body, fallback } => {
-                let notifier = Arc::clone(&self.desktop.notifier);
-                match off_thread(move || notifier.notify(&title, &body)).await? {
-                    Ok(()) => EffectResult::Done,
-                    Err(_) => EffectResult::NotificationFailed { fallback },
                 }
             }
             AppEffect::CopyToSystemClipboard(text) => {
@@ -133,6 +114,9 @@ impl<'a> EffectRunner<'a> {
                 DialogResult::FirstModelSelected(self.connection.command(command).await)
             }
             DialogEffect::ListJobs => DialogResult::Jobs(self.connection.jobs().await),
+            DialogEffect::DescribeEntry { entry, files } => {
+                DialogResult::EntryDescribed { entry, listing: off_thread(move || RaceBoard::describe(&files)).await? }
+            }
             DialogEffect::ListFolder(path) => {
                 let files = Arc::clone(&self.desktop.files);
                 off_thread(move || DialogResult::Folder { result: files.list(&path), path }).await?
@@ -183,6 +167,10 @@ impl<'a> EffectRunner<'a> {
                 let describe = move || Report::Rewind { request, listing: Rewind::describe(&view), view };
                 ChatResult::Report(off_thread(describe).await?)
             }
+            ChatEffect::PreviewApply(session) => {
+                let view = Box::new(self.connection.preview_apply(session).await?);
+                ChatResult::Report(off_thread(move || Report::Apply { listing: Apply::describe(&view), view }).await?)
+            }
             ChatEffect::ReviewChanges(session) => {
                 let changes = self.connection.changes(session).await?;
                 let has_files = !changes.files.is_empty();
@@ -203,7 +191,7 @@ pub(super) async fn highlight(blocks: Vec<HighlightedCode>) -> EffectResult {
         for block in &blocks {
             block.highlight_more();
         }
-        EffectResult::Highlighted
+        RootResult::Highlighted.into()
     };
     off_thread(work).await.unwrap_or_else(EffectResult::Failed)
 }
@@ -226,6 +214,6 @@ fn load_images(files: &dyn LocalFiles, paths: &[PathBuf], pasted: Option<String>
 }
 
 /// Runs work that blocks or takes a while on another thread, so that keys stay responsive. It fails if the work panics.
-async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Failure> {
+pub(super) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Failure> {
     tokio::task::spawn_blocking(work).await.map_err(|error| Failure::new(error.to_string()))
 }

@@ -52,6 +52,18 @@ pub(crate) enum Action {
     ChatOnly,
     /// Forks the session instead of rewinding it.
     Fork,
+    /// Quits, and leaves the turns running.
+    LeaveRunning,
+    /// Opens the selected agent, and turns to its prompt.
+    AnswerAgent,
+    /// Starts writing a prompt for the selected agent.
+    Steer,
+    /// Stops the selected agent, or the race.
+    Stop,
+    /// Starts a task in a worktree, or another race.
+    New,
+    /// Applies the work of the selected agent or entry.
+    Apply,
 }
 
 /// What a key or an entry of the palette asks of the interface as a whole.
@@ -63,6 +75,20 @@ pub(crate) enum AppCommand {
     Palette,
     Help,
     NewSession,
+    /// Starts a session in a new worktree.
+    NewWorktreeSession,
+    NextSession,
+    PreviousSession,
+    /// Takes the session out of those that are open here.
+    CloseSession,
+    /// Shows the sessions that are at work, in any project.
+    Agents,
+    /// Quits, and leaves the turns running.
+    SendToBackground,
+    /// Shows the race, or starts one.
+    Race,
+    /// Shows the work in the session's worktree, and offers to apply it.
+    Apply,
     Sessions,
     Models,
     Summarize,

@@ -68,6 +68,12 @@ pub(crate) enum Scope {
     /// The selected job is still running.
     RunningJob,
 
+    /// Quitting would stop turns, which can be left running instead.
+    QuitWithTurns,
+    Agents,
+    /// The dialog has a list in which several entries can be ticked.
+    Ticks,
+    Race,
     /// The form shows a question.
     Question,
     /// The question does not fit in the form.

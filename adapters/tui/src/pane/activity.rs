@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 
 use crate::state::Turn;
 use crate::theme::styles::{self, SPINNER};
-use crate::widgets::text::{format_duration, shorten, wrap_hanging};
+use crate::widgets::text::{format_duration, pluralize, shorten, wrap_hanging};
 
 const MAX_ROWS: usize = 2;
 /// Most commands end sooner than this, and a hint for each of them would only flicker.
@@ -31,6 +31,19 @@ pub(crate) fn lines(turn: &Turn, cancel_key: &str, background_key: &str, width: 
     lines
 }
 
+/// Returns a row for each sub-agent that is at work in the background.
+pub(crate) fn subagent_lines(turn: &Turn, width: usize) -> Vec<Line<'static>> {
+    let mut lines = Vec::new();
+    for subagent in turn.subagents() {
+        let mut text = format!("  ◦ Agent {}: {}", subagent.number, shorten(&subagent.task, width / 3));
+        if subagent.call_count > 0 {
+            text += &format!(" · {} · {}", pluralize(subagent.call_count, "call"), subagent.latest_call);
+        }
+        lines.push(Line::styled(shorten(&text, width), styles::MUTED));
+    }
+    lines
+}
+
 fn describe(turn: &Turn) -> Span<'static> {
     let doing = match turn.activity() {
         Activity::AskingModel => "Working",
@@ -40,6 +53,7 @@ fn describe(turn: &Turn) -> Span<'static> {
         Activity::RunningShell { .. } => "Running your command",
         Activity::Verifying { command } => &format!("Checking with {command}"),
         Activity::Summarizing => "Summarizing the conversation",
+        Activity::WaitingForSubagents => "Waiting for the sub-agents",
         Activity::Retrying { retry, max_retries, wait_ms, reason } => {
             let remaining = Duration::from_millis(*wait_ms).saturating_sub(turn.activity_elapsed());
             let wait = format_duration(remaining.as_secs_f64().ceil() as u64);

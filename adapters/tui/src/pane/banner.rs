@@ -20,6 +20,8 @@ pub(crate) struct Banner {
     expires_at: Option<Instant>,
     /// Why the workspace cannot be reached. It shows whenever there is no other message.
     outage: Option<Note>,
+    /// What the user is waiting for. It shows whenever there is neither a message nor an outage.
+    progress: Option<String>,
 }
 
 enum Message {
@@ -86,13 +88,26 @@ impl Banner {
         self.outage = None;
     }
 
+    pub(crate) fn start_progress(&mut self, text: &str) {
+        self.progress = Some(text.to_owned());
+    }
+
+    pub(crate) fn end_progress(&mut self) {
+        self.progress = None;
+    }
+
     /// Returns the rows to show, which are none if there is nothing to say.
     pub(crate) fn lines(&self, width: usize) -> Vec<Line<'static>> {
+        let info = |text| wrap_hanging(Span::styled("• ", styles::ACCENT), text, styles::TEXT, width);
         match &self.message {
-            Some(Message::Info(text)) => wrap_hanging(Span::styled("• ", styles::ACCENT), text, styles::TEXT, width),
+            Some(Message::Info(text)) => info(text),
             Some(Message::Success(text)) => wrap_hanging(Span::styled("✓ ", styles::GOOD), text, styles::TEXT, width),
             Some(Message::Problem(note)) => note.lines(width),
-            None => self.outage.as_ref().map(|note| note.lines(width)).unwrap_or_default(),
+            None => match (&self.outage, &self.progress) {
+                (Some(outage), _) => outage.lines(width),
+                (None, Some(progress)) => info(progress),
+                (None, None) => Vec::new(),
+            },
         }
     }
 }

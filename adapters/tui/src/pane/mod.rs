@@ -7,6 +7,7 @@ pub(crate) mod border;
 pub(crate) mod header;
 pub(crate) mod landing;
 pub(crate) mod logo;
+pub(crate) mod others;
 mod pills;
 mod sidebar;
 mod status_info;

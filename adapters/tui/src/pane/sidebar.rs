@@ -4,9 +4,10 @@ use ratatui::Frame;
 use ratatui::layout::{Margin, Position, Rect};
 use ratatui::text::{Line, Span};
 
-use super::logo;
 use super::status_info::StatusInfo;
+use super::{logo, others};
 use crate::keys::Scroll;
+use crate::state::SessionSummary;
 use crate::theme::styles;
 use crate::widgets::text::{draw_lines, shorten, wrap_hanging};
 
@@ -49,9 +50,9 @@ impl Sidebar {
         self.top = self.top.saturating_add_signed(scroll.rows(self.area.height.into())).min(self.max_top);
     }
 
-    pub(crate) fn draw(&mut self, frame: &mut Frame, status: &StatusInfo, has_focus: bool) {
+    pub(crate) fn draw(&mut self, frame: &mut Frame, status: &StatusInfo, others: &[SessionSummary], has_focus: bool) {
         let inside = self.area.inner(Margin::new(2, 1));
-        let lines = content(status, inside.width.into());
+        let lines = content(status, others, inside.width.into());
         self.max_top = lines.len().saturating_sub(inside.height.into());
         self.top = self.top.min(self.max_top);
 
@@ -70,7 +71,7 @@ impl Sidebar {
     }
 }
 
-fn content(status: &StatusInfo, width: usize) -> Vec<Line<'static>> {
+fn content(status: &StatusInfo, others: &[SessionSummary], width: usize) -> Vec<Line<'static>> {
     // Wrapping between words leaves part of a row unused, so the title is cut somewhat short of its rows.
     let title = shorten(status.title(), width * TITLE_ROWS - width / 3);
     let mut lines = logo::large();
@@ -79,6 +80,10 @@ fn content(status: &StatusInfo, width: usize) -> Vec<Line<'static>> {
     lines.push(Line::default());
     lines.extend(status.model_lines(width));
     lines.extend(status.usage_lines(width));
+    if !others.is_empty() {
+        lines.push(Line::default());
+        lines.extend(others::list(others, width));
+    }
     for list in status.lists().each(width, MAX_LIST_ROWS) {
         lines.push(Line::default());
         lines.extend(list);

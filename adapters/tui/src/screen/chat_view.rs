@@ -15,7 +15,7 @@ use crate::composer::ComposerStyle;
 use crate::dialog::answer_hint;
 use crate::keys::AppCommand;
 use crate::pane::border::{BORDER_COLUMNS, BORDER_ROWS};
-use crate::pane::{StatusInfo, landing};
+use crate::pane::{StatusInfo, landing, others};
 use crate::question::Form;
 use crate::widgets::syntax::HighlightedCode;
 use crate::widgets::text::draw_lines;
@@ -53,6 +53,7 @@ impl ChatView<'_> {
         let entry_area = box_area(take_bottom(&mut area, entry_rows.into()));
         let has_waiting_prompt = context.dialogs.is_waiting() || self.form.is_waiting();
         let hint_row = text_area(take_bottom(&mut area, has_waiting_prompt.into()));
+        self.draw_others(frame, &mut area, has_waiting_prompt, context);
         let above_editor = Rect { height: area.height, ..self.window.area };
 
         self.form.draw_waiting(frame, &mut area, self.window);
@@ -77,6 +78,22 @@ impl ChatView<'_> {
         Drawn { entry_area, help_row, uncolored }
     }
 
+    /// Says which other session needs the user, or else counts the other sessions where there is no sidebar to list
+    /// them. It takes its row from the bottom of `area`.
+    fn draw_others(&self, frame: &mut Frame, area: &mut Rect, has_waiting_prompt: bool, context: &Context) {
+        let keys = context.workspace.keys();
+        // The answer key goes to this session's own prompt first.
+        let has_own_prompt = has_waiting_prompt || self.form.is_open() || context.dialogs.is_answering();
+        let answer_key = if has_own_prompt { "" } else { keys.key_for(AppCommand::Answer) };
+        let mut line = others::waiting_line(context.others, answer_key, text_area(*area).width.into());
+        if line.is_none() && (self.is_compact || self.conversation.is_none()) {
+            line = others::count_line(context.others, keys.key_for(AppCommand::Agents));
+        }
+        if let Some(line) = line {
+            frame.render_widget(line, text_area(take_bottom(area, 1)));
+        }
+    }
+
     /// Draws the session, or the landing page if there is none.
     fn draw_body(&mut self, frame: &mut Frame, area: Rect, context: &Context) -> Vec<HighlightedCode> {
         if let Some(conversation) = &mut self.conversation {
@@ -86,7 +103,7 @@ impl ChatView<'_> {
                 is_compact: self.is_compact,
                 dialog_has_keyboard: context.dialogs.has_keyboard(),
             };
-            return self.panes.draw(frame, area, conversation, context.workspace, arrangement);
+            return self.panes.draw(frame, area, conversation, context, arrangement);
         }
         if self.shows_landing
             && let Some(status) = StatusInfo::new(context.workspace, None)

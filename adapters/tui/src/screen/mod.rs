@@ -14,9 +14,8 @@ mod layout;
 mod outbox;
 mod panes;
 mod plan;
-mod screens;
 mod session_actions;
 
 pub(crate) use self::chat::{ChatScreen, STILL_WORKING, ScreenAction};
 pub(crate) use self::context::Context;
-pub(crate) use self::screens::Screens;
+pub(crate) use self::session_actions::APPLIED;

@@ -68,6 +68,11 @@ impl Outbox {
         matches!(self.awaiting, Some(Awaiting::FirstPrompt | Awaiting::Prompt))
     }
 
+    /// Whether any prompt has yet to reach the engine, or to be accepted by it.
+    pub(super) fn has_prompts(&self) -> bool {
+        self.is_sending() || !self.is_empty()
+    }
+
     pub(super) fn is_opening_session(&self) -> bool {
         self.awaiting == Some(Awaiting::Session)
     }

@@ -4,11 +4,11 @@
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
+use super::context::Context;
 use super::conversation::Conversation;
 use super::layout::{Focus, Window, box_area, take_bottom, text_area};
 use crate::keys::{AppCommand, Keymap};
 use crate::pane::{Pills, Sidebar, StatusInfo, activity, header};
-use crate::state::WorkspaceState;
 use crate::widgets::syntax::HighlightedCode;
 use crate::widgets::text::draw_lines;
 
@@ -39,10 +39,11 @@ impl Panes {
         frame: &mut Frame,
         area: Rect,
         conversation: &mut Conversation,
-        workspace: &WorkspaceState,
+        context: &Context,
         arrangement: Arrangement,
     ) -> Vec<HighlightedCode> {
         let Arrangement { window, focus, is_compact, dialog_has_keyboard } = arrangement;
+        let workspace = context.workspace;
         let keys = workspace.keys();
         let width = usize::from(text_area(area).width);
         // The header takes one row, and a roomy window leaves a blank one above the transcript.
@@ -61,7 +62,7 @@ impl Panes {
             if is_compact {
                 self.draw_header(frame, area, &status, keys);
             } else {
-                self.sidebar.draw(frame, &status, focus == Focus::Sidebar);
+                self.sidebar.draw(frame, &status, context.others, focus == Focus::Sidebar);
             }
         }
         uncolored
@@ -83,6 +84,7 @@ fn draw_activity(frame: &mut Frame, area: &mut Rect, conversation: &Conversation
     let Some(turn) = conversation.state.turn() else { return };
     let background_key =
         if conversation.is_waiting_for_command() { keys.key_for(AppCommand::MoveToBackground) } else { "" };
-    let lines = activity::lines(turn, keys.key_for(AppCommand::Cancel), background_key, width);
+    let mut lines = activity::lines(turn, keys.key_for(AppCommand::Cancel), background_key, width);
+    lines.extend(activity::subagent_lines(turn, width).into_iter().take((area.height / 3).into()));
     draw_lines(frame, text_area(take_bottom(area, lines.len())), &lines);
 }

@@ -14,6 +14,9 @@ use crate::effect::{ChatEffect, Effect, Effects, Purpose};
 use crate::keys::AppCommand;
 use crate::state::SessionState;
 
+/// What the user is told after a worktree has been applied.
+pub(crate) const APPLIED: &str = "Applied to your files. Undo takes this back.";
+
 /// Turns commands and choices into effects. It only reads the session, which changes when the engine's events arrive.
 pub(super) struct SessionActions<'a> {
     state: &'a SessionState,
@@ -32,6 +35,7 @@ impl<'a> SessionActions<'a> {
             AppCommand::Context => effects.push(self.effect(ChatEffect::ReviewContext(self.id()))),
             AppCommand::Cost => effects.push(self.effect(ChatEffect::ReviewCost(self.id()))),
             AppCommand::Changes => effects.push(self.effect(ChatEffect::ReviewChanges(self.id()))),
+            AppCommand::Apply => effects.push(self.effect(ChatEffect::PreviewApply(self.id()))),
             // The engine picks the latest prompt, since another process may have changed the conversation.
             AppCommand::Undo => effects.push(self.preview(UndoRequest::Rewind { to: None, scope: Scope::Both })),
             AppCommand::Redo => effects.push(self.preview(UndoRequest::Redo)),
@@ -57,6 +61,7 @@ impl<'a> SessionActions<'a> {
         effects.push(match choice {
             SessionChoice::PreviewRewind(to) => self.preview(UndoRequest::Rewind { to: Some(to), scope: Scope::Both }),
             SessionChoice::Rewind { request, force } => self.rewind(request, force),
+            SessionChoice::Apply => Effect::send_and_tell(Command::Apply { session: self.id() }, APPLIED.to_owned()),
             SessionChoice::Fork { before } => self.fork(before),
             SessionChoice::EditQueued(queued) => self.move_to_editor(queued),
             SessionChoice::WithdrawQueued(prompt) => self.withdraw(prompt, None),
@@ -105,7 +110,7 @@ impl<'a> SessionActions<'a> {
 
     fn prompt(&self, id: Option<&MessageId>) -> Option<Prompt> {
         let id = id?;
-        self.prompts().find(|prompt| prompt.id == *id).map(Prompt::from)
+        self.prompts().find(|prompt| prompt.id == *id && prompt.typed().is_some()).map(Prompt::from)
     }
 
     fn id(&self) -> SessionId {

@@ -43,7 +43,7 @@ impl SessionState {
     pub(crate) fn from_view(view: SessionView) -> Self {
         Self {
             model: view.model,
-            turn: view.activity.map(Turn::joined),
+            turn: view.activity.map(|activity| Turn::joined(activity, view.is_background, view.subagents)),
             queue: view.queue,
             viewers: view.viewers,
             client: view.client,
@@ -71,8 +71,15 @@ impl SessionState {
                     turn.set_activity(activity.clone());
                 }
             }
-            SessionEvent::PermissionAsked(request) => self.wait_for_user(&request.id, &request.call_id),
-            SessionEvent::QuestionAsked(request) => self.wait_for_user(&request.id, ""),
+            SessionEvent::Subagents(subagents) => {
+                if let Some(turn) = &mut self.turn {
+                    turn.set_subagents(subagents.clone());
+                }
+            }
+            SessionEvent::PermissionAsked(request) => {
+                self.wait_for_user(&request.id, &request.call_id, request.describe())
+            }
+            SessionEvent::QuestionAsked(request) => self.wait_for_user(&request.id, "", "has a question".to_owned()),
             SessionEvent::PermissionClosed { request, .. } | SessionEvent::QuestionClosed(request) => {
                 if let Some(turn) = &mut self.turn {
                     turn.close_request(request);
@@ -94,9 +101,9 @@ impl SessionState {
         }
     }
 
-    fn wait_for_user(&mut self, request: &RequestId, call_id: &str) {
+    fn wait_for_user(&mut self, request: &RequestId, call_id: &str, summary: String) {
         let turn = self.turn.get_or_insert_with(|| Turn::new(Activity::AskingModel));
-        turn.open_request(request.clone(), call_id.to_owned());
+        turn.open_request(request.clone(), call_id.to_owned(), summary);
     }
 
     /// Forgets the turn when the connection breaks, since what it does is unknown until the next snapshot.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crush_ports::protocol::{Activity, RequestId};
+use crush_ports::protocol::{Activity, RequestId, SubagentView};
 use tokio::time::Instant;
 
 const SPINNER_STEP_MS: u64 = 100;
@@ -17,6 +17,9 @@ pub(crate) struct Turn {
     open_request: Option<OpenRequest>,
     /// Whether the turn was already running when the session was opened here.
     was_joined: bool,
+    /// Whether the turn goes on after its clients have left.
+    is_background: bool,
+    subagents: Vec<SubagentView>,
     cancel_key: CancelKey,
 }
 
@@ -25,6 +28,7 @@ struct OpenRequest {
     id: RequestId,
     /// The tool call that needs the permission. It is empty for a question.
     call_id: String,
+    summary: String,
 }
 
 impl Turn {
@@ -36,12 +40,32 @@ impl Turn {
             started_at: now,
             open_request: None,
             was_joined: false,
+            is_background: false,
+            subagents: Vec::new(),
             cancel_key: CancelKey::default(),
         }
     }
 
-    pub(super) fn joined(activity: Activity) -> Self {
-        Self { was_joined: true, ..Self::new(activity) }
+    pub(super) fn joined(activity: Activity, is_background: bool, subagents: Vec<SubagentView>) -> Self {
+        Self { was_joined: true, is_background, subagents, ..Self::new(activity) }
+    }
+
+    pub(super) fn set_subagents(&mut self, subagents: Vec<SubagentView>) {
+        self.subagents = subagents;
+    }
+
+    /// The sub-agents that are at work in the background.
+    pub(crate) fn subagents(&self) -> &[SubagentView] {
+        &self.subagents
+    }
+
+    pub(crate) fn is_background(&self) -> bool {
+        self.is_background
+    }
+
+    /// Says what the turn asks of the user, if anything.
+    pub(crate) fn request_summary(&self) -> Option<&str> {
+        self.open_request.as_ref().map(|request| request.summary.as_str())
     }
 
     pub(super) fn set_activity(&mut self, activity: Activity) {
@@ -49,8 +73,8 @@ impl Turn {
         self.activity_since = Instant::now();
     }
 
-    pub(super) fn open_request(&mut self, id: RequestId, call_id: String) {
-        self.open_request = Some(OpenRequest { id, call_id });
+    pub(super) fn open_request(&mut self, id: RequestId, call_id: String, summary: String) {
+        self.open_request = Some(OpenRequest { id, call_id, summary });
     }
 
     pub(super) fn close_request(&mut self, id: &RequestId) {

@@ -53,6 +53,18 @@ impl WorkspaceState {
         self.view = Some(view);
     }
 
+    /// Returns a copy for another session to show until its own first snapshot arrives. The warnings are not repeated.
+    pub(crate) fn copy_for_another(&self) -> Self {
+        Self {
+            view: self.view.clone().map(|view| WorkspaceView { untrusted: None, ..view }),
+            preferences: self.preferences.clone(),
+            keys: self.keys.clone(),
+            base_dirs: self.base_dirs.clone(),
+            warnings: self.warnings.clone(),
+            unseen_warnings: Vec::new(),
+        }
+    }
+
     /// Applies a chosen theme before the engine has saved it, so that the old one does not flash back in between.
     pub(crate) fn set_theme(&mut self, name: String) {
         self.preferences.theme = name;

@@ -20,8 +20,7 @@ async fn the_palette_has_tabs_and_runs_what_it_lists() {
     user.ctrl('p').await;
     user.keys("clear\r").await;
     user.sees("crush-rs");
-    user.sees("❯ a/");
-    assert_eq!(engine.commands(), [Command::LeaveSession]);
+    assert_eq!(engine.agents.take_connection().0, crush_ports::agents::Target::NewSession { replaces_a_session: true });
 }
 
 #[tokio::test(start_paused = true)]

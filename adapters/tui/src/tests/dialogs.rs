@@ -139,20 +139,15 @@ async fn sessions_are_filtered_renamed_deleted_and_opened_over_a_draft() {
     let expected = [
         Command::RenameSession { session: session(), title: "Speed up CI again".into() },
         Command::DeleteSession { session: session() },
-        Command::OpenSession { session: session() },
     ];
     assert_eq!(engine.commands(), expected);
+    assert_eq!(engine.agents.take_connection().1.commands(), [Command::OpenSession { session: session() }]);
     user.sees("❯ draft");
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_busy_session_cannot_be_left_but_can_change_models() {
+async fn a_busy_session_can_change_models() {
     let (user, engine) = busy_chat().await;
-    user.ctrl('n').await;
-    user.sees("still working");
-    user.ctrl('s').await;
-    user.keys("dark\r").await;
-    user.sees("Fix the bug");
     for keys in ["krl\r", "\t\r"] {
         user.ctrl('l').await;
         user.keys(keys).await;
@@ -237,7 +232,7 @@ async fn a_click_selects_a_session_and_a_double_click_opens_it() {
     user.click_on("Speed up CI").await;
     wait(500).await;
     user.click_on("Speed up CI").await;
-    assert_eq!(engine.commands(), []);
+    user.sees("Add dark mode");
     user.click_on("Speed up CI").await;
-    assert_eq!(engine.commands(), [Command::OpenSession { session: SessionId("u".into()) }]);
+    assert_eq!(engine.agents.take_connection().1.commands(), [Command::OpenSession { session: SessionId("u".into()) }]);
 }

@@ -1,22 +1,25 @@
 //! An engine that only does what a test tells it to.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::session::message::Message;
+use crush_ports::agents::Link;
 use crush_ports::protocol::{Answer, Command, Connection, Event, Query, SessionEvent};
 use parking_lot::Mutex;
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
+use super::agents::FakeAgents;
 use super::{samples, wait};
 use crate::Exit;
 use crate::event_loop::FRAME;
 
 /// A connection that records what it is asked, and delivers only the events that a test sends.
-pub(super) struct FakeConnection {
+struct FakeConnection {
     events: tokio::sync::Mutex<UnboundedReceiver<Event>>,
     commands: Mutex<Vec<Command>>,
     /// The next command fails with this.
@@ -30,7 +33,7 @@ pub(super) struct FakeConnection {
 }
 
 impl FakeConnection {
-    pub(super) fn new(events: UnboundedReceiver<Event>, offers_initialization: bool) -> Self {
+    fn new(events: UnboundedReceiver<Event>, offers_initialization: bool) -> Self {
         Self {
             events: events.into(),
             commands: Mutex::default(),
@@ -82,14 +85,37 @@ impl Connection for FakeConnection {
     }
 }
 
-/// The engine's side of a [`FakeConnection`].
+/// All that the interface is connected to. It stands for the workspace of the first tab.
 pub(super) struct Engine {
-    pub connection: Arc<FakeConnection>,
-    pub events: UnboundedSender<Event>,
+    pub first: Workspace,
+    pub agents: Arc<FakeAgents>,
     pub interface: JoinHandle<Result<Exit, Failure>>,
 }
 
-impl Engine {
+impl Deref for Engine {
+    type Target = Workspace;
+
+    fn deref(&self) -> &Workspace {
+        &self.first
+    }
+}
+
+/// The engine's side of a [`FakeConnection`].
+pub(super) struct Workspace {
+    connection: Arc<FakeConnection>,
+    pub events: UnboundedSender<Event>,
+}
+
+impl Workspace {
+    pub(super) fn new(offers_initialization: bool) -> Self {
+        let (events, receiver) = unbounded_channel();
+        Self { connection: Arc::new(FakeConnection::new(receiver, offers_initialization)), events }
+    }
+
+    pub(super) fn link(&self) -> Link {
+        Link { connection: self.connection.clone(), is_local: true }
+    }
+
     /// Sends an event, and waits until it has been drawn.
     pub(super) async fn send(&self, event: Event) {
         self.events.send(event).unwrap();

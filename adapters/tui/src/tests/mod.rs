@@ -1,6 +1,7 @@
 //! Tests of the whole interface, driven through its event loop on a paused clock. A test plays both the [`User`], who
 //! types and looks at the screen, and the [`Engine`], which sends events and records commands.
 
+mod agents;
 mod appearance;
 mod attaching;
 mod attention;
@@ -16,6 +17,7 @@ mod models;
 mod panes;
 mod planning;
 mod questions;
+mod racing;
 mod reading;
 mod rewinding;
 pub(crate) mod samples;
@@ -32,10 +34,10 @@ use crush_domain::failure::Failure;
 use crush_domain::session::message::Message;
 use crush_domain::settings::preferences::Preferences;
 use crush_ports::protocol::{Answer, Command, Event, Query, SessionEvent, WorkspaceView};
-use tokio::sync::mpsc::unbounded_channel;
 
+use self::agents::FakeAgents;
 use self::desktop::FakeDesktop;
-use self::engine::{Engine, FakeConnection};
+use self::engine::{Engine, Workspace};
 use self::user::User;
 use crate::input::Input;
 use crate::{Exit, Options, event_loop};
@@ -70,13 +72,14 @@ impl Setup {
         let (mut user, mut screen) = User::new();
         let ports = desktop.ports();
         user.desktop = desktop;
-        let (events, receiver) = unbounded_channel();
-        let connection = Arc::new(FakeConnection::new(receiver, offers_initialization));
+        let first = Workspace::new(offers_initialization);
+        let agents = Arc::new(FakeAgents::default());
         let interface = tokio::spawn({
-            let connection = Arc::clone(&connection);
-            async move { event_loop::run(&mut screen, connection.as_ref(), ports, &options).await }
+            let link = first.link();
+            let agents = Arc::clone(&agents);
+            async move { event_loop::run(&mut screen, link, agents, ports, &options).await }
         });
-        let engine = Engine { connection, events, interface };
+        let engine = Engine { first, agents, interface };
         engine.send(Event::Workspace(workspace)).await;
         (user, engine)
     }

@@ -110,6 +110,8 @@ pub(super) fn opened(messages: Vec<Message>) -> Event {
         queue: vec![],
         permission: None,
         question: None,
+        subagents: Vec::new(),
+        is_background: false,
     };
     Event::SessionOpened(Box::new(view))
 }

@@ -169,7 +169,7 @@ async fn losing_the_terminal_or_the_workspace_ends_the_run() {
     let (user, engine) = landing().await;
     drop(user);
     assert!(engine.interface.await.unwrap().unwrap_err().message.starts_with("lost the terminal"));
-    let (_user, Engine { events, interface, .. }) = landing().await;
+    let (_user, Engine { first: Workspace { events, .. }, interface, .. }) = landing().await;
     drop(events);
     assert_eq!(interface.await.unwrap().unwrap_err().message, "the workspace has closed");
 }

@@ -1,16 +1,17 @@
-//! Tests of several sessions at once, and what stays with the user when one screen moves to another session.
+//! Tests of several sessions at once: switching among them, the agents screen, and leaving them at work.
 
+use std::sync::atomic::Ordering;
+
+use crush_domain::agents::{Agent, ChangeSize};
 use crush_domain::session::message::{Delta, MessageId};
 use crush_domain::session::{Session, SessionId};
 use crush_domain::turn::Outcome;
+use crush_ports::agents::Target;
+use crush_ports::protocol::{Decision, SubagentView};
 use crush_ports::recall::Found;
 
 use super::samples::*;
 use super::*;
-use crate::app::App;
-use crate::effect::{ChatEffect, ChatResult, Effect, EffectResult};
-use crate::input::key_event;
-use crate::terminal::Screen;
 
 fn opened_as(id: &str) -> Event {
     let Event::SessionOpened(mut view) = opened(vec![reply("a", "", &[])]) else { unreachable!() };
@@ -26,87 +27,174 @@ fn says(id: &str, text: &str) -> Event {
     event_of(id, SessionEvent::Delta { message: MessageId("a".into()), delta: Delta::Text(text.into()) })
 }
 
-fn type_text(app: &mut App, text: &str) {
-    for character in text.chars() {
-        app.handle_input(&Input::Key(key_event(character)));
-    }
+async fn alt(user: &User, key: char) {
+    user.press_with(KeyModifiers::ALT, KeyCode::Char(key)).await;
 }
 
-/// Draws a frame, and returns a user who is looking at it.
-fn look_at(app: &mut App) -> User {
-    let (user, mut screen) = User::new();
-    screen.draw(|frame| app.draw(frame)).unwrap();
-    user
-}
-
-/// Opens the sessions `left` and `right` on a screen each, types into both, and leaves `right` in view.
-fn two_screens(left_text: &str, right_text: &str) -> App {
-    let mut app = App::new(&options(), &FakeDesktop::default().ports());
-    app.handle_event(Event::Workspace(workspace()));
-    app.handle_event(opened_as("left"));
-    type_text(&mut app, left_text);
-    app.screens_mut().open_another();
-    app.handle_event(opened_as("right"));
-    type_text(&mut app, right_text);
-    app
-}
-
-#[test]
-fn two_screens_take_events_at_once_and_keep_their_own_drafts() {
-    let mut app = two_screens("for the left", "for the right");
-    for event in [
-        event_of("left", SessionEvent::TurnStarted),
-        event_of("right", SessionEvent::TurnStarted),
-        says("left", "Apples "),
-        says("right", "Rain "),
-        says("left", "are ripe."),
-        says("right", "is coming."),
-        event_of("left", SessionEvent::TurnEnded { outcome: Outcome::Cancelled, unsent: vec!["unsent".into()] }),
-    ] {
-        app.handle_event(event);
-    }
-
-    let user = look_at(&mut app);
-    user.sees("Rain is coming.");
-    user.sees("Working");
-    user.does_not_see("Apples");
-    user.does_not_see("Cancelled");
-    assert_eq!(user.draft(), "for the right");
-
-    app.screens_mut().switch();
-    let user = look_at(&mut app);
-    user.sees("Apples are ripe.");
-    user.sees("Cancelled");
-    user.does_not_see("Rain");
-    user.does_not_see("Working");
-    assert_eq!(user.draft(), "unsent\nfor the left");
-}
-
-#[test]
-fn a_result_goes_to_the_screen_that_asked_for_it() {
-    let mut app = two_screens("refused\r", "mine");
-    let mut refused_sessions = Vec::new();
-    while let Some(effect) = app.next_effect() {
-        if let Effect::Chat { session, effect: ChatEffect::Command { purpose, .. } } = effect {
-            refused_sessions.push(session.clone());
-            let result = ChatResult::Command { purpose, result: Err(Failure::new("the disk is full")) };
-            app.handle_result(EffectResult::Chat { session, result });
-        }
-    }
-    assert_eq!(refused_sessions, [Some(SessionId("left".into()))]);
-    assert_eq!(look_at(&mut app).draft(), "mine");
-    app.screens_mut().switch();
-    assert_eq!(look_at(&mut app).draft(), "refused");
+/// Starts a turn in each of the sessions `left` and `right`, and leaves `right` on screen. The engine runs `left`.
+async fn two_turns() -> (User, Engine, Workspace) {
+    let (user, engine) = landing().await;
+    engine.send(opened_as("left")).await;
+    engine.send(event_of("left", SessionEvent::TurnStarted)).await;
+    user.keys("for the left").await;
+    user.ctrl('n').await;
+    let (target, right) = engine.agents.take_connection();
+    assert_eq!(target, Target::NewSession { replaces_a_session: false });
+    right.send(opened_as("right")).await;
+    right.send(event_of("right", SessionEvent::TurnStarted)).await;
+    (user, engine, right)
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_draft_follows_the_user_to_another_session() {
+async fn two_sessions_take_events_at_once_and_keep_their_own_drafts() {
+    let (user, left, right) = two_turns().await;
+    user.keys("for the right").await;
+    left.send(says("left", "Apples ")).await;
+    right.send(says("right", "Rain ")).await;
+    left.send(says("left", "are ripe.")).await;
+    right.send(says("right", "is coming.")).await;
+    let ended = SessionEvent::TurnEnded { outcome: Outcome::Cancelled, unsent: vec!["unsent".into()] };
+    left.send(event_of("left", ended)).await;
+    user.sees("Rain is coming.");
+    user.sees("1 stopped");
+    user.does_not_see("Apples");
+    assert_eq!(user.draft(), "for the right");
+
+    alt(&user, '.').await;
+    user.sees("Apples are ripe.");
+    user.sees("Cancelled");
+    user.sees("1 working");
+    user.does_not_see("Rain");
+    assert_eq!(user.draft(), "unsent\nfor the left");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refused_prompt_goes_back_to_the_session_that_it_was_written_in() {
+    let (user, left, _right) = two_turns().await;
+    user.keys("mine").await;
+    alt(&user, ',').await;
+    left.refuse_next(Failure::new("the disk is full"));
+    let held = left.hold_next_reply();
+    user.keys("\r").await;
+    alt(&user, '.').await;
+    drop(held);
+    wait(100).await;
+    assert_eq!(user.draft(), "mine");
+    alt(&user, '.').await;
+    assert_eq!(user.draft(), "for the left");
+}
+
+#[tokio::test(start_paused = true)]
+async fn another_sessions_question_never_takes_the_keyboard_and_one_key_leads_to_it_and_back() {
+    let (user, left, _right) = two_turns().await;
+    user.keys("typing ").await;
+    left.send(event_of("left", asks_to_run("cargo test", &[]))).await;
+    user.keys("a day").await;
+    user.sees("Another session needs you");
+    assert!(format!("{:?}", user.desktop.state().notifications).contains("needs your permission"));
+    assert_eq!((user.draft().as_str(), left.commands()), ("typing a day", Vec::new()));
+
+    user.turn_to_prompt().await;
+    user.sees("cargo test");
+    user.keys("a").await;
+    assert!(matches!(left.commands()[..], [Command::AnswerPermission { decision: Decision::AllowOnce, .. }]));
+    assert_eq!(user.draft(), "typing a day");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_worktree_that_cannot_be_made_leaves_the_user_where_they_were() {
     let (user, engine) = chat(vec![prompt("p", "Fix the bug")]).await;
+    *engine.agents.refusal.lock() = Some(Failure::new("a worktree needs a git repository"));
+    alt(&user, 'w').await;
+    user.sees("Fix the bug");
+    user.sees("needs a git repository");
+}
+
+fn elsewhere() -> Agent {
+    Agent {
+        session: SessionId("far".into()),
+        title: "Port the parser".into(),
+        cwd: "/home/me/parser/.crush/worktrees/port".into(),
+        data_dir: "/home/me/parser/.crush".into(),
+        activity: "needs approval for bash: make".into(),
+        cost: 0.25,
+        change: ChangeSize { files: 2, added_lines: 30, removed_lines: 4 },
+        is_waiting: true,
+        outcome: None,
+        spent: Default::default(),
+        location: None,
+        is_background: true,
+        format: Default::default(),
+        output_schema: None,
+        is_seen: false,
+        started_at: 0,
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_agents_screen_lists_all_projects_with_those_that_need_the_user_first() {
+    let (user, engine, _right) = two_turns().await;
+    engine.agents.listed.lock().push(elsewhere());
+    alt(&user, 'a').await;
+    insta::assert_snapshot!(user.screen());
+    user.survives_any_size().await;
+
+    user.keys("\r").await;
+    assert_eq!(
+        engine.agents.take_connection().0,
+        Target::Session { session: elsewhere().session, folder: elsewhere().cwd }
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_session_is_steered_and_stopped_from_the_agents_screen() {
+    let (user, left, right) = two_turns().await;
+    alt(&user, 'a').await;
+    user.keys("suse tabs\r").await;
+    let session = SessionId("left".into());
+    assert_eq!(left.commands(), [Command::Prompt { session: Some(session.clone()), prompt: "use tabs".into() }]);
+    user.keys("x").await;
+    assert_eq!(left.commands(), []);
+    user.keys("x").await;
+    assert_eq!((left.commands(), right.commands()), (vec![Command::Cancel { session }], Vec::new()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn quitting_offers_to_leave_the_turns_running() {
+    let (user, engine, right) = two_turns().await;
+    user.ctrl('c').await;
+    user.sees("This stops 2 running turns.");
+    user.keys("b").await;
+    assert!(engine.agents.is_in_background.load(Ordering::Relaxed));
+    assert_eq!((engine.commands(), right.commands()), (Vec::new(), Vec::new()));
+    let exit = engine.interface.await.unwrap().unwrap();
+    assert_eq!(exit.in_background.iter().map(|left| &left.title).collect::<Vec<_>>(), ["left", "right"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn sub_agents_in_the_background_show_their_progress() {
+    let (user, engine) = busy_chat().await;
+    let view = SubagentView { number: 1, task: "Find the cart".into(), call_count: 3, latest_call: "grep cart".into() };
+    engine.tell(SessionEvent::Subagents(vec![view])).await;
+    user.sees("Find the cart");
+    user.sees("grep cart");
+    engine.tell(SessionEvent::Subagents(Vec::new())).await;
+    user.does_not_see("Find the cart");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_draft_stays_with_its_session_unless_it_was_written_before_there_was_one() {
+    let (user, engine) = landing().await;
     user.keys("half a thought").await;
     user.ctrl('s').await;
     user.keys("spdci\r").await;
-    engine.send(opened_as("u")).await;
-    user.does_not_see("Fix the bug");
+    let (_, picked) = engine.agents.take_connection();
+    picked.send(opened_as("u")).await;
+    assert_eq!(user.draft(), "half a thought");
+
+    user.ctrl('n').await;
+    user.does_not_see("half a thought");
+    alt(&user, ',').await;
     assert_eq!(user.draft(), "half a thought");
 }
 

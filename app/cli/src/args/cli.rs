@@ -2,6 +2,7 @@
 
 use clap::{ArgAction, Parser};
 
+use super::agents::AgentsArgs;
 use super::commands::{
     AccountArgs, DoctorArgs, LogsArgs, McpAction, ProjectsArgs, RecallArgs, ServeArgs, StatsArgs, UpdateArgs,
 };
@@ -38,6 +39,13 @@ pub(crate) enum Subcommand {
     /// Run one prompt and print the answer
     #[command(visible_alias = "r", after_help = EXIT_STATUS_HELP)]
     Run(Box<RunArgs>),
+    /// List the sessions that are at work in any project, and wait for, answer, steer or stop them
+    Agents(AgentsArgs),
+    /// Open a session in the interface, even while it works in the background
+    Attach {
+        /// The session's id as `crush agents` shows it, or the start of that
+        id: String,
+    },
     /// Serve workspaces that several clients share
     #[command(visible_alias = "server")]
     Serve(ServeArgs),

@@ -35,7 +35,7 @@ impl GlobalArgs {
 }
 
 /// What the TUI and `run` both take.
-#[derive(Debug, Default, PartialEq, Args)]
+#[derive(Debug, Clone, Default, PartialEq, Args)]
 pub(crate) struct StartArgs {
     /// Continue the session with this id
     #[arg(short, long, value_name = "ID")]
@@ -66,7 +66,7 @@ impl StartArgs {
 }
 
 /// What the agent may do unasked.
-#[derive(Debug, Default, PartialEq, Args)]
+#[derive(Debug, Clone, Default, PartialEq, Args)]
 pub(crate) struct PermissionArgs {
     /// Never ask for permission; deny rules still apply
     #[arg(short, long)]

@@ -13,7 +13,7 @@ use crush_domain::worktree;
 use crush_headless::Report;
 
 use super::cli::{Cli, Subcommand};
-use super::common::StartArgs;
+use super::common::{GlobalArgs, StartArgs};
 use super::run::{RunArgs, RunFormat};
 
 /// Parses the arguments of the process. It exits after printing a usage error, the help or the version.
@@ -40,7 +40,13 @@ fn parse(arguments: &[OsString]) -> Result<Cli, clap::Error> {
     check_global_flags(&cli, &mut command)?;
     move_start_flags(&mut cli, &mut command)?;
     match &cli.command {
-        Some(Subcommand::Run(run)) => check_start_flags(&run.start, &mut command)?,
+        Some(Subcommand::Run(run)) => {
+            check_start_flags(&run.start, &mut command)?;
+            check_race_flags(run, &cli.global, &mut command)?;
+        }
+        Some(Subcommand::Agents(agents)) if agents.format.json && agents.action.is_some() => {
+            return Err(command.error(ErrorKind::ArgumentConflict, "--json is for `crush agents` alone"));
+        }
         _ => check_start_flags(&cli.start, &mut command)?,
     }
     Ok(cli)
@@ -105,6 +111,16 @@ fn check_start_flags(start: &StartArgs, command: &mut Command) -> Result<(), cla
         && let Err(problem) = worktree::check_name(name)
     {
         return Err(command.error(ErrorKind::InvalidValue, problem));
+    }
+    Ok(())
+}
+
+fn check_race_flags(run: &RunArgs, global: &GlobalArgs, command: &mut Command) -> Result<(), clap::Error> {
+    if run.race.is_some() && (!run.start.has_no_session_flags() || run.start.permissions.plan || global.host.is_some())
+    {
+        let message = "--race makes its own sessions and worktrees, and cannot be used with --session, --continue, \
+            --worktree, --plan or --host";
+        return Err(command.error(ErrorKind::ArgumentConflict, message));
     }
     Ok(())
 }

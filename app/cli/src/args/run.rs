@@ -4,17 +4,28 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use crush_domain::prompt_files::PromptName;
+use crush_domain::race;
 use crush_headless::OutputFormat;
 
 use super::common::StartArgs;
 
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 pub(crate) struct RunArgs {
     /// What to ask. Piped input goes before it
     pub prompt: Vec<String>,
     /// Use this model, as MODEL or PROVIDER/MODEL
     #[arg(short, long)]
     pub model: Option<String>,
+    /// Start the turn in the background, print the session's id and exit; see `crush agents`
+    #[arg(long = "bg", visible_alias = "background")]
+    pub is_background: bool,
+    /// Give the prompt to each of these models, in worktrees of their own, and let verify-command pick the winner
+    #[arg(long, value_name = "MODEL,MODEL", value_parser = parse_race)]
+    #[arg(conflicts_with_all = ["is_background", "model", "small_model", "output_schema", "reasoning_effort"])]
+    pub race: Option<RaceModels>,
+    /// Apply the winner's work to your files
+    #[arg(long, requires = "race")]
+    pub apply: bool,
     /// Use this model for the title
     #[arg(long, value_name = "MODEL")]
     pub small_model: Option<String>,
@@ -64,9 +75,14 @@ pub(crate) struct RunArgs {
     pub start: StartArgs,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+/// The names of a race's models.
+#[derive(Debug, Clone)]
+pub(crate) struct RaceModels(pub Vec<String>);
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub(crate) enum RunFormat {
     /// The answer
+    #[default]
     Text,
     /// One object, at the end
     Json,
@@ -82,6 +98,10 @@ impl From<RunFormat> for OutputFormat {
             RunFormat::StreamJson => Self::StreamJson,
         }
     }
+}
+
+fn parse_race(text: &str) -> Result<RaceModels, String> {
+    race::parse_models(text).map(RaceModels).map_err(|failure| failure.to_string())
 }
 
 fn parse_prompt_file(text: &str) -> Result<String, String> {

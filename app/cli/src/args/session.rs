@@ -38,6 +38,8 @@ pub(crate) enum SessionAction {
     Fork(ForkArgs),
     /// Print all that a session has changed, as a patch
     Diff(OptionalSession),
+    /// Merge the work in a session's worktree into your files
+    Apply(ApplyArgs),
     /// Write a session as Markdown, JSON, one HTML page or a trajectory for Harbor
     Export(ExportArgs),
     /// Show what each request cost, and why any missed the cache
@@ -100,6 +102,18 @@ pub(crate) struct UndoFlags {
     #[arg(long, conflicts_with = "force")]
     pub skip_conflicts: bool,
     /// Show what would be done, and do nothing
+    #[arg(short = 'n', long, visible_alias = "preview")]
+    pub dry_run: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct ApplyArgs {
+    #[command(flatten)]
+    pub session: OptionalSession,
+    /// Apply this worktree instead of the session's own, such as one that a sub-agent has left
+    #[arg(long, value_name = "NAME")]
+    pub worktree: Option<String>,
+    /// Show the worktree's changes and any conflicts, and do nothing
     #[arg(short = 'n', long, visible_alias = "preview")]
     pub dry_run: bool,
 }

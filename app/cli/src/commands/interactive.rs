@@ -1,20 +1,24 @@
 //! `crush` with no subcommand opens a workspace and runs the TUI on it.
 
 use std::io::{self, IsTerminal};
+use std::sync::Arc;
 
 use crush_config::Dirs;
-use crush_domain::failure::Failure;
+use crush_domain::failure::{Failure, Kind};
 use crush_domain::prompt_files::PromptName;
 use crush_domain::settings::preferences::ExitBanner;
+use crush_domain::{agents, text};
 use crush_ports::config::TrustStore;
 use crush_ports::desktop::Desktop;
 use crush_ports::protocol::ClientKind;
-use crush_tui::{Interface, Options};
+use crush_tui::{Exit, Interface, Options};
 
 use crate::args::{GlobalArgs, StartArgs};
 use crate::output::{self, Status};
-use crate::platform::{EditorWatch, INTERRUPT, Signals};
-use crate::wiring::{self, ClientRequest, WorkspaceHandle};
+use crate::platform::{Detacher, EditorWatch, HANGUP, INTERRUPT, Signals};
+use crate::wiring::{self, AgentHub, ClientRequest, OwnWorkspaces, WorkspaceHandle};
+
+const MAX_TITLE_CHARS: usize = 60;
 
 /// Everything that the TUI needs in order to run.
 struct Startup {
@@ -23,24 +27,51 @@ struct Startup {
     desktop: Desktop,
 }
 
+/// Opens a session by its id, in whichever project it is.
+pub(crate) async fn attach(
+    global: &GlobalArgs,
+    id: String,
+    signals: Signals,
+    detacher: Option<Detacher>,
+) -> Result<Status, Failure> {
+    let agents = wiring::agents::read_all(&wiring::agents::files()?);
+    let (global, session) = match agents::find(&agents, &id) {
+        Ok(agent) => (wiring::agents::flags_for(agent, global).await, agent.session.0.clone()),
+        // It may still be one of this project's sessions.
+        Err(failure) if failure.kind == Kind::NotFound => (global.clone(), id),
+        Err(failure) => return Err(failure),
+    };
+    main(&global, StartArgs { session: Some(session), ..StartArgs::default() }, Vec::new(), signals, detacher).await
+}
+
 pub(crate) async fn main(
     global: &GlobalArgs,
     mut start: StartArgs,
     prompt_flags: Vec<String>,
     signals: Signals,
+    detacher: Option<Detacher>,
 ) -> Result<Status, Failure> {
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
         return Err(Failure::new("the interface needs a terminal").hint("use `crush run` in a pipe or a script"));
     }
     wiring::resume::follow_session_to_worktree(global, &mut start).await;
     let mut global = global.clone();
-    let worktree = wiring::worktree::enter(&mut global, &start)?;
-    // The workspace is kept outside the future, so that it can still be closed after a signal has dropped that.
+    let worktree = wiring::worktree::enter(&mut global, &start, output::warn)?;
+
+    // The hub is kept outside the future, so that its workspaces can still be closed after a signal has dropped that.
     let mut opened = None;
-    let work = run_tui(&global, &start, prompt_flags, signals.editor_watch(), &mut opened);
+    let work = run_tui(&global, &start, prompt_flags, signals.editor_watch(), detacher.is_some(), &mut opened);
     let status = signals.run_until_signal(work).await;
-    if let Some(workspace) = opened {
-        workspace.close().await;
+    if let Some(hub) = opened {
+        hub.leave_servers().await;
+        let is_told_to_exit = matches!(status, Ok(Status::Signalled(signal)) if signal != HANGUP);
+        if let Some(detacher) = detacher
+            && hub.own().has_background_work()
+            && !is_told_to_exit
+        {
+            work_in_background(hub.own(), detacher).await;
+        }
+        hub.own().close_all().await;
     }
     if let Some(worktree) = worktree {
         wiring::worktree::leave(worktree);
@@ -48,40 +79,73 @@ pub(crate) async fn main(
     status
 }
 
+/// Leaves the terminal, and returns once the turns in the background have ended and nobody is attached to them.
+async fn work_in_background(own: &OwnWorkspaces, detacher: Detacher) {
+    own.abandon_foreground_turns();
+    if let Err(error) = detacher.detach() {
+        output::warn(format!("cannot leave the terminal, so the turns go on here: {error}"));
+    }
+    own.close_unused().await;
+    match Signals::listen() {
+        Ok(signals) => tokio::select! {
+            _ = signals.wait() => {}
+            () = own.wait_until_unused() => {}
+        },
+        Err(_) => own.wait_until_unused().await,
+    }
+}
+
 async fn run_tui(
     global: &GlobalArgs,
     start: &StartArgs,
     prompt_flags: Vec<String>,
     editor_watch: EditorWatch,
-    opened: &mut Option<WorkspaceHandle>,
+    can_detach: bool,
+    opened: &mut Option<Arc<AgentHub>>,
 ) -> Result<Status, Failure> {
     let mut client = ClientRequest::new(ClientKind::Person, start);
     client.overrides.prompt_overrides.files = wiring::config::prompt_files(&prompt_flags)?;
     let mut interface = Interface::default();
     let startup = if wiring::server::is_requested(global) {
-        Some(start_in_server(global, client, &mut interface).await?)
+        Some(start_in_server(global, client.clone(), &mut interface).await?)
     } else {
-        start_locally(global, client, &mut interface).await?
+        start_locally(global, client.clone(), &mut interface).await?
     };
     let Some(Startup { workspace, mut options, mut desktop }) = startup else {
         return Ok(Status::Signalled(INTERRUPT));
     };
-    let workspace = opened.insert(workspace);
+    let is_stored = workspace.is_stored;
+    let home = workspace.link();
+    let hub = opened.insert(Arc::new(AgentHub::new(global.clone(), client, workspace, can_detach)));
     desktop.editor = desktop.editor.map(|editor| editor_watch.wrap(editor));
     options.prompt = prompt_flags.into_iter().find(|value| PromptName::split_flag(value).is_none());
-    options.session = wiring::resume::find_session(&*workspace.connection, start).await?;
-    let exit = interface.run(workspace.connection.clone(), desktop, options).await?;
-    if workspace.is_stored
-        && let Some(session) = exit.session
-    {
-        let how_to_continue = format!("Continue  crush -s {}", session.id.short());
-        match exit.banner {
-            ExitBanner::Default => output::note(&format!("Session   {}\n{how_to_continue}", session.title)),
-            ExitBanner::Compact => output::note(&how_to_continue),
-            ExitBanner::None => {}
-        }
-    }
+    options.session = wiring::resume::find_session(&*home.connection, start).await?;
+    let link = match &options.session {
+        Some(session) => hub.join_running(session, start.permissions.mode()).await?.unwrap_or(home),
+        None => home,
+    };
+
+    let exit = interface.run(link, hub.clone(), desktop, options).await?;
+    print_farewell(&exit, is_stored);
     Ok(Status::Done)
+}
+
+/// Says how to get back to what the user has left.
+fn print_farewell(exit: &Exit, is_stored: bool) {
+    for session in &exit.in_background {
+        let title = text::one_line(&session.title, MAX_TITLE_CHARS);
+        output::note(&format!("In the background  crush attach {}  {title}", session.id.short()));
+    }
+    if !exit.in_background.is_empty() {
+        return output::note("`crush agents` shows how the work is going.");
+    }
+    let (Some(session), true) = (&exit.session, is_stored) else { return };
+    let how_to_continue = format!("Continue  crush -s {}", session.id.short());
+    match exit.banner {
+        ExitBanner::Default => output::note(&format!("Session   {}\n{how_to_continue}", session.title)),
+        ExitBanner::Compact => output::note(&how_to_continue),
+        ExitBanner::None => {}
+    }
 }
 
 async fn start_in_server(
@@ -105,7 +169,7 @@ async fn start_locally(
     client: ClientRequest<'_>,
     interface: &mut Interface,
 ) -> Result<Option<Startup>, Failure> {
-    let launch = wiring::config::launch_with(global, &client.start.permissions)?;
+    let launch = client.launch(global)?;
     let state_dir = Dirs::find(&launch)?.data;
     let env = launch.env.clone();
     let cwd = launch.cwd.clone();

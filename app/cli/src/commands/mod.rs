@@ -4,6 +4,7 @@
 
 pub(crate) mod account;
 pub(crate) mod acp;
+pub(crate) mod agents;
 pub(crate) mod completion;
 pub(crate) mod config;
 pub(crate) mod dirs;

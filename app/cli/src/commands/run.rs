@@ -7,15 +7,16 @@ use crush_config::Config;
 use crush_domain::context::system_prompt::PromptOverrides;
 use crush_domain::failure::Failure;
 use crush_domain::permission::Mode;
+use crush_domain::session::SessionId;
 use crush_domain::turn::limits::Limits;
 use crush_git::Worktree;
-use crush_headless::{FileFlags, ImageReader, InputFiles, Report, RunOptions, Runner, Task};
+use crush_headless::{FileFlags, ImageReader, InputFiles, RaceOptions, Report, RunOptions, Runner, Task};
 use crush_ports::protocol::{ClientKind, Overrides};
 use tokio::time::timeout;
 
 use crate::args::{GlobalArgs, RunArgs};
 use crate::logging::{self, Sink};
-use crate::output::Status;
+use crate::output::{self, Status};
 use crate::platform::{EditorWatch, Signals};
 use crate::wiring::{self, ClientRequest, WorkspaceHandle};
 
@@ -28,6 +29,8 @@ struct RunResources {
     worktree: Option<Worktree>,
     workspace: Option<WorkspaceHandle>,
     runner: Option<Runner>,
+    /// The session whose turn has been started in the background.
+    background_session: Option<SessionId>,
 }
 
 impl RunResources {
@@ -40,7 +43,10 @@ impl RunResources {
         }
         // This withdraws a question that is still open on the terminal.
         drop(self.runner);
-        if let Some(worktree) = self.worktree {
+        // The server looks after the worktree of a turn in the background.
+        if let Some(worktree) = self.worktree
+            && self.background_session.is_none()
+        {
             wiring::worktree::leave(worktree);
         }
     }
@@ -57,6 +63,9 @@ pub(crate) async fn main(global: &GlobalArgs, mut args: RunArgs, signals: Signal
             Ok(status) => status,
             Err(failure) => report.fail(Status::Error, failure),
         };
+        if let Some(session) = &resources.background_session {
+            return output::verbatim(format!("{}\n", session.hash()).as_bytes()).await;
+        }
         report.print(format, status).await?;
         Ok(status)
     };
@@ -84,7 +93,7 @@ async fn run(
         Ok(files) => files,
         Err(failure) => return Ok(report.fail(Status::Usage, failure)),
     };
-    resources.worktree = wiring::worktree::enter(&mut global, &args.start)?;
+    resources.worktree = wiring::worktree::enter(&mut global, &args.start, output::warn)?;
     let config = load_local_config(&global, args).await?;
     if !args.no_stdin {
         task.read_stdin().await?;
@@ -99,14 +108,24 @@ async fn run(
         limits: Limits { max_steps: args.max_steps, max_cost: args.max_cost },
         prompt_overrides: PromptOverrides { files: prompt_files, ..task.take_prompt_overrides() },
         reasoning_effort: args.reasoning_effort.as_ref().map(|level| level.trim().to_lowercase()),
+        output_schema: task.output_schema(),
+        background: args.is_background.then_some(args.output_format.into()),
+        ..Overrides::default()
     };
-    let workspace = resources.workspace.insert(open_workspace(&global, args, config, overrides).await?);
+    let client = ClientRequest { kind: ClientKind::Script, start: &args.start, overrides };
+    let workspace = resources.workspace.insert(open_workspace(&global, args, config, client.clone()).await?);
     let runner = resources.runner.insert(Runner::new(workspace.connection.clone(), &task, run_options(args)));
     runner.print_startup_warnings(report).await?;
     let prompt = match task.take_prompt(&*workspace.connection).await {
         Ok(prompt) => prompt,
         Err(failure) => return Ok(report.fail(Status::Usage, failure)),
     };
+    if let Some(models) = &args.race {
+        let race = workspace.start_race(&global, &models.0, &prompt, client).await?;
+        let options =
+            RaceOptions { format: args.output_format.into(), is_quiet: args.quiet, applies_winner: args.apply };
+        return crush_headless::run_race(&race, &options, report).await;
+    }
     let session = wiring::resume::find_session(&*workspace.connection, &args.start).await?;
     if session.is_none() && args.start.continue_latest {
         return Err(Failure::new("no sessions found to continue").hint("run without --continue to start one"));
@@ -114,6 +133,10 @@ async fn run(
     runner.select_models().await?;
     if let Some(session) = session {
         runner.open_session(session, report).await?;
+    }
+    if args.is_background {
+        resources.background_session = Some(runner.start_in_background(prompt, report).await?);
+        return Ok(Status::Done);
     }
     let find_editor = || crush_desktop::editor(&std::env::vars_os().collect()).map(|editor| editor_watch.wrap(editor));
     runner.run(task, prompt, find_editor, report).await
@@ -135,7 +158,7 @@ fn read_files(global: &GlobalArgs, args: &RunArgs) -> Result<InputFiles, Failure
 
 /// Returns `None` if the workspace runs in a server, which loads the config itself.
 async fn load_local_config(global: &GlobalArgs, args: &RunArgs) -> Result<Option<Config>, Failure> {
-    if wiring::server::is_requested(global) {
+    if args.is_background || (wiring::server::is_requested(global) && args.race.is_none()) {
         return Ok(None);
     }
     let config = wiring::config::load_from(wiring::config::launch_with(global, &args.start.permissions)?).await?;
@@ -148,9 +171,8 @@ async fn open_workspace(
     global: &GlobalArgs,
     args: &RunArgs,
     local_config: Option<Config>,
-    overrides: Overrides,
+    client: ClientRequest<'_>,
 ) -> Result<WorkspaceHandle, Failure> {
-    let client = ClientRequest { kind: ClientKind::Script, start: &args.start, overrides };
     let Some(config) = local_config else {
         if args.verbose {
             logging::start(Sink::Stderr, global.debug);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crush_config::Dirs;
 use crush_domain::failure::Failure;
-use crush_http::{Address, Server};
+use crush_http::{Address, Role, Server};
 
 use crate::args::{GlobalArgs, ServeArgs};
 use crate::logging::{self, Sink};
@@ -17,7 +17,8 @@ pub(crate) async fn main(global: &GlobalArgs, args: ServeArgs, signals: Signals)
     let launch = wiring::config::launch(global)?;
     let dirs = Dirs::find(&launch)?;
     let address = wiring::server::address(global, &launch.env)?;
-    let lifetimes = wiring::server::lifetimes(&launch.env, args.on_demand)?;
+    let lifetimes =
+        wiring::server::lifetimes(&launch.env, if args.on_demand { Role::OnDemand } else { Role::Standalone })?;
     let token = match address {
         Address::Tcp(_) => Some(wiring::server::server_token(&launch.env, &dirs)?),
         _ => None,
@@ -27,7 +28,7 @@ pub(crate) async fn main(global: &GlobalArgs, args: ServeArgs, signals: Signals)
         crush_process::leave_terminal();
         let _ = std::env::set_current_dir("/");
     }
-    let server = Server::bind(&address).await?;
+    let server = Server::bind(&address, lifetimes.role).await?;
 
     let log_file = address.folder(&dirs.cache).join("crush.log");
     let sink = if io::stderr().is_terminal() { Sink::Both(log_file) } else { Sink::File(log_file) };

@@ -5,14 +5,13 @@ use std::io;
 use crush_domain::environment::Environment;
 use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close, ctrl_shutdown};
 
-use super::{INTERRUPT, SignalListener};
+use super::{HANGUP, INTERRUPT, SignalListener};
 
 /// Windows has no place for a config file that applies to every user.
 pub(crate) const SYSTEM_CONFIG: Option<&str> = None;
 /// Output is paged only if `PAGER` names a pager.
 pub(crate) const DEFAULT_PAGER: Option<&str> = None;
 
-const HANGUP: u8 = 1;
 const QUIT: u8 = 3;
 const TERMINATE: u8 = 15;
 

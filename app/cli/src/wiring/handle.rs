@@ -2,22 +2,27 @@
 
 use std::sync::Arc;
 
-use crush_config::Config;
+use crush_config::{Config, Launch};
+use crush_domain::agents::Agent;
 use crush_domain::environment::Environment;
-use crush_domain::failure::Failure;
-use crush_domain::permission::Mode;
+use crush_domain::failure::{Failure, Kind};
 use crush_domain::permission::sandbox::SandboxStatus;
+use crush_domain::permission::{Mode, Rule};
 use crush_domain::settings::Storage;
-use crush_http::{Client, JoinOutcome, JoinRequest, RemoteOptions};
+use crush_engine::RunningRace;
+use crush_http::{Client, JoinOutcome, JoinRequest, JoinTarget, Remote, RemoteOptions};
+use crush_ports::agents::Link;
 use crush_ports::protocol::{
-    ClientKind, ClientOptions, Connection, Overrides, Subscription, TrustAnswer, TrustRequest,
+    ClientKind, ClientOptions, Connection, Overrides, Prompt, Subscription, TrustAnswer, TrustRequest,
 };
 
 use super::local::{LocalWorkspace, Purpose};
-use super::{config, server};
+use super::own::OwnWorkspaces;
+use super::{config, race, server};
 use crate::args::{GlobalArgs, StartArgs};
 
 /// What a front end asks for when it connects.
+#[derive(Clone)]
 pub(crate) struct ClientRequest<'a> {
     pub kind: ClientKind,
     pub start: &'a StartArgs,
@@ -32,9 +37,34 @@ impl<'a> ClientRequest<'a> {
     }
 
     /// The mode for the whole workspace. A client that plans in a mode of its own does not make the others plan.
-    fn workspace_mode(&self) -> Mode {
+    pub(super) fn workspace_mode(&self) -> Mode {
         let mode = self.start.permissions.mode();
         Mode { plan: mode.plan && self.overrides.mode.is_none(), ..mode }
+    }
+
+    /// Whether others may go on in the client's workspace after it. What it allows must then stay with the client.
+    fn keeps_its_rights(&self) -> bool {
+        self.kind != ClientKind::Script
+    }
+
+    /// What the config of a workspace in this process is loaded with.
+    pub(crate) fn launch(&self, global: &GlobalArgs) -> Result<Launch, Failure> {
+        let mut launch = config::launch_with(global, &self.start.permissions)?;
+        if self.keeps_its_rights() {
+            launch.allow.clear();
+        }
+        Ok(launch)
+    }
+
+    /// The client's options in a workspace whose config was loaded with [`Self::launch`].
+    pub(super) fn local_options(&self) -> Result<ClientOptions, Failure> {
+        let mut options = ClientOptions { overrides: self.overrides.clone(), ..self.kind.into() };
+        if self.keeps_its_rights() {
+            options.overrides.mode.get_or_insert(self.start.permissions.mode());
+            options.allow =
+                self.start.permissions.allow.iter().map(|rule| Rule::parse(rule)).collect::<Result<_, _>>()?;
+        }
+        Ok(options)
     }
 }
 
@@ -43,38 +73,95 @@ pub(crate) struct WorkspaceHandle {
     pub connection: Arc<dyn Connection>,
     /// Whether the workspace's sessions can be continued after it has closed.
     pub is_stored: bool,
-    location: Location,
+    /// The workspaces in this process. This connection's is among them, unless it is in a server.
+    pub(super) own: Arc<OwnWorkspaces>,
+    pub(super) location: Location,
 }
 
 /// Where a workspace runs.
-enum Location {
-    Local(Box<LocalWorkspace>),
+pub(super) enum Location {
+    Local(Arc<LocalWorkspace>),
     Server(Arc<Client>),
 }
 
 impl WorkspaceHandle {
-    /// Opens a workspace in this process.
+    /// Opens the first workspace of this process.
     pub(crate) async fn open_local(config: Config, client: ClientRequest<'_>) -> Result<Self, Failure> {
-        let is_stored = config.settings().storage != Storage::Memory;
+        Self::open_among(Arc::default(), config, client).await
+    }
+
+    pub(super) async fn open_among(
+        own: Arc<OwnWorkspaces>,
+        config: Config,
+        client: ClientRequest<'_>,
+    ) -> Result<Self, Failure> {
         let purpose = if client.kind == ClientKind::Person { Purpose::Interactive } else { Purpose::Command };
-        let workspace = LocalWorkspace::open(config, client.workspace_mode(), purpose).await?;
-        let options = ClientOptions { overrides: client.overrides, ..client.kind.into() };
-        let connection = workspace.connect(options, Subscription::OpenSession);
-        Ok(Self { connection, is_stored, location: Location::Local(Box::new(workspace)) })
+        let workspace = own.open(config, client.workspace_mode(), purpose, client.start.worktree.is_some()).await?;
+        Self::connect(own, workspace, &client)
+    }
+
+    /// Adds a client to a workspace that is open in this process.
+    pub(super) fn connect(
+        own: Arc<OwnWorkspaces>,
+        workspace: Arc<LocalWorkspace>,
+        client: &ClientRequest<'_>,
+    ) -> Result<Self, Failure> {
+        let is_stored = workspace.config.settings().storage != Storage::Memory;
+        let connection = workspace.connect(client.local_options()?, Subscription::OpenSession);
+        Ok(Self { connection, is_stored, own, location: Location::Local(workspace) })
     }
 
     /// Joins a workspace in a server, and starts the server if need be. `ask_trust` decides on untrusted project files.
+    /// A client whose turns start in the background gets a workspace to itself, and so keeps its whole environment.
     pub(crate) async fn join_server(
         global: &GlobalArgs,
         client: ClientRequest<'_>,
-        mut ask_trust: impl AsyncFnMut(&TrustRequest) -> Result<bool, Failure>,
+        ask_trust: impl AsyncFnMut(&TrustRequest) -> Result<bool, Failure>,
     ) -> Result<Self, Failure> {
         let (env, dirs) = config::user_environment()?;
-        let remote = server::remote(global, client.kind, &env, &dirs)?;
+        let mut request = join_request(global, &client, &env)?;
+        let remote = if client.overrides.background.is_some() {
+            request.target = JoinTarget::Private;
+            server::remote_for_background(global, &env, &dirs).await?
+        } else {
+            server::remote(server::address(global, &env)?, client.kind, &env, &dirs)?
+        };
         if client.start.worktree.is_some() && !remote.address.is_local() {
             return Err(Failure::new("--worktree needs a server on this machine"));
         }
-        let mut request = join_request(global, &client, &env)?;
+        let wants_sandbox = request.sandbox == Some(true);
+        let handle = Self::join(&remote, request, client, ask_trust).await?;
+        if wants_sandbox && !has_sandbox(&*handle.connection).await {
+            handle.close().await;
+            return Err(Failure::new("this workspace is already open in a server, without a sandbox")
+                .hint("set `option sandbox workspace`, or close its other clients"));
+        }
+        Ok(handle)
+    }
+
+    /// Joins the workspace in which an agent's turn is running, whichever process that is in.
+    pub(crate) async fn join_running(
+        global: &GlobalArgs,
+        agent: &Agent,
+        client: ClientRequest<'_>,
+    ) -> Result<Self, Failure> {
+        let Some(location) = agent.live_location() else {
+            let reason = if agent.outcome.is_some() { "has ended" } else { "runs in a program that takes no clients" };
+            return Err(Failure::new(format!("that turn {reason}")).hint("see `crush agents`").of(Kind::NotFound));
+        };
+        let (env, dirs) = config::user_environment()?;
+        let remote = server::remote_of_turn(&location.address, global, &env, &dirs)?;
+        let target = JoinTarget::Existing(location.workspace.clone());
+        let request = JoinRequest { path: agent.cwd.clone(), target, ..join_request(global, &client, &env)? };
+        Self::join(&remote, request, client, async |request: &TrustRequest| Err(request.into())).await
+    }
+
+    async fn join(
+        remote: &Remote,
+        mut request: JoinRequest,
+        client: ClientRequest<'_>,
+        mut ask_trust: impl AsyncFnMut(&TrustRequest) -> Result<bool, Failure>,
+    ) -> Result<Self, Failure> {
         let options = RemoteOptions {
             client_kind: client.kind,
             allow: client.start.permissions.allow.clone(),
@@ -90,20 +177,33 @@ impl WorkspaceHandle {
                 }
             }
         };
-        if request.sandbox == Some(true) && !has_sandbox(&*joined).await {
-            joined.leave().await;
-            return Err(Failure::new("this workspace is already open in a server, without a sandbox")
-                .hint("set `option sandbox workspace`, or close its other clients"));
-        }
-        Ok(Self { connection: joined.clone(), is_stored: joined.is_stored(), location: Location::Server(joined) })
+        let is_stored = joined.is_stored();
+        Ok(Self { connection: joined.clone(), is_stored, own: Arc::default(), location: Location::Server(joined) })
+    }
+
+    pub(crate) fn link(&self) -> Link {
+        Link { connection: self.connection.clone(), is_local: matches!(self.location, Location::Local(_)) }
+    }
+
+    /// Starts a race from the files of this workspace. Its entries run in this process, as clients like `client`.
+    pub(crate) async fn start_race(
+        &self,
+        global: &GlobalArgs,
+        models: &[String],
+        prompt: &Prompt,
+        client: ClientRequest<'_>,
+    ) -> Result<RunningRace, Failure> {
+        let entries =
+            race::Entries { own: self.own.clone(), launch: client.launch(global)?, options: client.local_options()? };
+        race::start(&*self.connection, entries, client.workspace_mode(), models, prompt).await
     }
 
     /// Returns once what was done is stored, unless other clients keep the workspace open.
     pub(crate) async fn close(self) {
-        match self.location {
-            Location::Local(workspace) => workspace.close().await,
-            Location::Server(client) => client.leave().await,
+        if let Location::Server(client) = &self.location {
+            client.leave().await;
         }
+        self.own.close_all().await;
     }
 }
 
@@ -121,6 +221,8 @@ fn join_request(global: &GlobalArgs, client: &ClientRequest<'_>, env: &Environme
         data_dir: global.data_dir.clone(),
         storage: global.storage.clone(),
         trust: None,
+        target: JoinTarget::Shared,
+        owns_worktree: client.start.worktree.is_some(),
     })
 }
 

@@ -14,7 +14,9 @@ use crush_ports::hosting::{Host, OpenOutcome, OpenWorkspace, WorkspaceOptions};
 use crush_ports::protocol::{ClientOptions, Connection, Subscription};
 use crush_ports::rest_api::RestApi;
 use parking_lot::Mutex;
+use tokio::sync::watch;
 
+use super::agents::fixed_locator;
 use super::data_dir_lock::DataDirLocks;
 use super::local::{LocalWorkspace, Purpose};
 use super::server::TOKEN_VARIABLE;
@@ -96,31 +98,51 @@ impl Host for WorkspaceHost {
             }
         }
         let settings = config.settings();
-        let guards =
-            Guards { _data_dir: self.lock_data_dir(&settings)?, _debug: DebugGuard::if_wanted(settings.debug) };
-        let workspace = LocalWorkspace::open(config, options.mode, Purpose::Server).await?;
-        Ok(OpenOutcome::Workspace(Arc::new(ServedWorkspace {
-            workspace,
-            settings,
-            env,
-            guards: Mutex::new(Some(guards)),
-        })))
+        // A private workspace works beside others in its folder, as the interface does.
+        let data_dir_lock = if options.is_private { None } else { self.lock_data_dir(&settings)? };
+        let hold = Hold::Owned { _data_dir: data_dir_lock, _debug: DebugGuard::if_wanted(settings.debug) };
+        let locator = fixed_locator(options.location);
+        let workspace = Arc::new(LocalWorkspace::open(config, options.mode, Purpose::Server, locator).await?);
+        if options.owns_worktree
+            && let Err(failure) = workspace.adopt_worktree().await
+        {
+            workspace.close().await;
+            return Err(failure);
+        }
+        Ok(OpenOutcome::Workspace(Arc::new(ServedWorkspace { workspace, settings, env, hold: Mutex::new(Some(hold)) })))
     }
 }
 
-/// A workspace that the host has opened.
-struct ServedWorkspace {
-    workspace: LocalWorkspace,
+/// A workspace as a server holds it.
+pub(super) struct ServedWorkspace {
+    workspace: Arc<LocalWorkspace>,
     settings: Arc<Settings>,
     env: Environment,
-    /// The guards are released on closing, since a late request may keep this struct alive for longer.
-    guards: Mutex<Option<Guards>>,
+    /// It is released on closing, since a late request may keep this struct alive for longer.
+    hold: Mutex<Option<Hold>>,
 }
 
-/// What a workspace holds for as long as it is open.
-struct Guards {
-    _data_dir: Option<Arc<File>>,
-    _debug: Option<DebugGuard>,
+/// What a server holds for as long as it has a workspace open.
+enum Hold {
+    Owned {
+        _data_dir: Option<Arc<File>>,
+        _debug: Option<DebugGuard>,
+    },
+    /// The workspace belongs to this process's front end, which learns from the receiver that it is in use.
+    Loan {
+        _receiver: watch::Receiver<()>,
+    },
+}
+
+impl ServedWorkspace {
+    pub(super) fn on_loan(workspace: Arc<LocalWorkspace>, receiver: watch::Receiver<()>) -> Self {
+        Self {
+            settings: workspace.config.settings(),
+            env: workspace.config.launch().env.clone(),
+            workspace,
+            hold: Mutex::new(Some(Hold::Loan { _receiver: receiver })),
+        }
+    }
 }
 
 #[async_trait]
@@ -130,7 +152,7 @@ impl OpenWorkspace for ServedWorkspace {
     }
 
     fn rest_api(&self) -> Arc<dyn RestApi> {
-        self.workspace.rest_api()
+        self.workspace.engine.rest_api()
     }
 
     fn data_dir(&self) -> PathBuf {
@@ -145,8 +167,18 @@ impl OpenWorkspace for ServedWorkspace {
         self.env.clone()
     }
 
+    fn has_background_work(&self) -> bool {
+        self.workspace.engine.has_background_work()
+    }
+
+    async fn wait_for_background_work(&self) {
+        self.workspace.engine.wait_for_background_work().await;
+    }
+
     async fn close(&self) {
-        self.workspace.close().await;
-        *self.guards.lock() = None;
+        let hold = self.hold.lock().take();
+        if matches!(hold, Some(Hold::Owned { .. })) {
+            self.workspace.close().await;
+        }
     }
 }

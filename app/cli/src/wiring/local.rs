@@ -1,4 +1,4 @@
-//! Builds every adapter that the engine needs, and runs a workspace in this process.
+//! Runs a workspace in this process.
 
 use std::mem;
 use std::sync::Arc;
@@ -6,28 +6,28 @@ use std::sync::Arc;
 use crush_config::Config;
 use crush_domain::failure::Failure;
 use crush_domain::permission::Mode;
-use crush_domain::permission::sandbox::{self, SandboxStatus};
 use crush_domain::settings::{Settings, Storage};
 use crush_domain::worktree;
-use crush_engine::{Services, Workspace};
-use crush_git::{GitStatusReader, WorktreeSessions};
-use crush_llm::HttpModels;
+use crush_engine::{Author, Workspace};
+use crush_git::{GitStatusReader, Worktree, off_thread};
+use crush_headless::OutputSchema;
 use crush_metrics::Reporter;
 use crush_ports::protocol::{ClientKind, ClientOptions, Connection, Subscription};
-use crush_ports::rest_api::RestApi;
 use crush_ports::store::SessionStore;
+use crush_ports::tool::CancellationToken;
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 
-use super::config::embedded_shell;
-use super::storage;
-use crate::platform::SystemClock;
+use super::agents::Locator;
+use super::{services, storage};
 
 /// An engine with its adapters.
 pub(super) struct LocalWorkspace {
-    engine: Workspace,
-    config: Config,
+    pub engine: Workspace,
+    pub config: Config,
     background: Mutex<BackgroundWork>,
+    /// The worktree that the workspace sets up, and removes afterwards if it holds no work.
+    worktree: Mutex<Option<Arc<Worktree>>>,
 }
 
 /// What a workspace is opened for.
@@ -48,7 +48,7 @@ struct BackgroundWork {
 }
 
 impl LocalWorkspace {
-    pub(super) async fn open(config: Config, mode: Mode, purpose: Purpose) -> Result<Self, Failure> {
+    pub(super) async fn open(config: Config, mode: Mode, purpose: Purpose, locator: Locator) -> Result<Self, Failure> {
         let git = Arc::new(GitStatusReader::default());
         if purpose == Purpose::Command {
             git.prefetch(config.settings());
@@ -64,21 +64,32 @@ impl LocalWorkspace {
         for warning in config.warnings() {
             tracing::warn!("{warning}");
         }
-        let engine = Workspace::new(build_services(&config, &settings, store, git)?, mode);
+        let engine = Workspace::new(services::build(&config, store, git, locator)?, mode);
         if let Some(endpoint) = &settings.metrics_endpoint {
             let listener = engine.connect(ClientKind::Script.into(), Subscription::Everything);
             let is_interactive = purpose == Purpose::Interactive;
             background.metrics = Some(Reporter::start(endpoint, listener, config.settings_store(), is_interactive));
         }
-        Ok(Self { engine, config, background: Mutex::new(background) })
+        Ok(Self { engine, config, background: Mutex::new(background), worktree: Mutex::default() })
     }
 
-    pub(super) fn connect(&self, options: ClientOptions, subscription: Subscription) -> Arc<dyn Connection> {
+    /// Takes charge of the worktree that the workspace is in, and makes it ready if it is new.
+    pub(super) async fn adopt_worktree(&self) -> Result<(), Failure> {
+        let settings = self.config.settings();
+        let Some(worktree) = Worktree::containing(&settings.cwd)?.map(Arc::new) else { return Ok(()) };
+        *self.worktree.lock() = Some(worktree.clone());
+        let copying = worktree.clone();
+        let Some(setup) = off_thread(move || copying.begin_setup()).await? else { return Ok(()) };
+        self.engine.set_up_worktree(Author::User, CancellationToken::new()).await?;
+        off_thread(move || worktree.finish_setup(setup, settings.worktree_setup.is_some())).await
+    }
+
+    pub(super) fn connect(&self, mut options: ClientOptions, subscription: Subscription) -> Arc<dyn Connection> {
+        // The client has compiled the schema too, and would have refused one that is not valid.
+        if let Some(Ok(schema)) = options.overrides.output_schema.clone().map(OutputSchema::compile) {
+            options.answer_check = Some(Arc::new(schema));
+        }
         self.engine.connect(options, subscription)
-    }
-
-    pub(super) fn rest_api(&self) -> Arc<dyn RestApi> {
-        self.engine.rest_api()
     }
 
     /// Cancels every turn, and returns once everything is stored and sent.
@@ -93,6 +104,9 @@ impl LocalWorkspace {
             // The task logs its own failures.
             let _ = registration.await;
         }
+        let Some(worktree) = self.worktree.lock().take() else { return };
+        // A worktree that cannot be checked or removed stays.
+        let _ = off_thread(move || Ok(worktree.close())).await;
     }
 }
 
@@ -103,46 +117,6 @@ fn open_store(config: &Config, settings: &Settings) -> Result<Arc<dyn SessionSto
         created?;
     }
     Ok(storage::store_or_memory(storage::archive(&settings.storage, config)?))
-}
-
-/// Picks an adapter for each of the engine's ports. It fails if the settings ask for a sandbox that cannot be had.
-fn build_services(
-    config: &Config,
-    settings: &Settings,
-    store: Arc<dyn SessionStore>,
-    git: Arc<GitStatusReader>,
-) -> Result<Services, Failure> {
-    let (shell_tools, jobs) = crush_shell::tools(embedded_shell());
-    if let SandboxStatus::Unavailable(reason) = jobs.sandbox(settings) {
-        return Err(sandbox::unavailable(&reason));
-    }
-    let code = Arc::new(crush_lsp::Lsp::new(config.server_setup()));
-    let file_tools = crush_tools::all(std::env::current_exe().ok());
-    let tools = [file_tools, crush_tools::code_tools(code.clone()), crush_web::tools(), shell_tools].concat();
-    Ok(Services {
-        extensions: config.extensions(),
-        mcp: Arc::new(crush_mcp::Mcp::new(config.server_setup())),
-        code,
-        hooks: Arc::new(crush_shell::ShellHooks::new(embedded_shell())),
-        hook_client: Arc::new(crush_web::HttpHooks::default()),
-        hook_files: Arc::new(crush_shell::DiskHookFiles::new(config.dirs().data.join("hook-files"))),
-        jobs,
-        outputs: storage::saved_output(config),
-        files: Arc::new(crush_tools::DiskFiles),
-        settings: config.settings_store(),
-        credentials: config.credential_store(),
-        trust: config.trust_store(),
-        context_files: config.context_files(),
-        catalog: config.model_catalog(),
-        store,
-        checkpoints: storage::checkpoints(config),
-        recall: Arc::new(storage::recall_index(config)),
-        models: Arc::new(HttpModels::default()),
-        tools,
-        clock: Arc::new(SystemClock),
-        git,
-        worktrees: Arc::new(WorktreeSessions::new(&settings.cwd)),
-    })
 }
 
 /// Adds the project to the list that `crush projects`, `stats` and `recall` read, on another thread.

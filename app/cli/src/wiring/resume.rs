@@ -4,13 +4,20 @@ use crush_domain::failure::Failure;
 use crush_domain::session::{self, Session, SessionId};
 use crush_git::WorktreeSessions;
 use crush_ports::protocol::Connection;
+use crush_ports::worktrees::Worktrees;
 
-use super::{config, storage};
+use super::{agents, config, storage};
 use crate::args::{GlobalArgs, StartArgs};
 
 /// Asks an open workspace for the session to continue. Returns `None` if the flags name none, or if there is none yet.
 pub(crate) async fn find_session(connection: &dyn Connection, start: &StartArgs) -> Result<Option<SessionId>, Failure> {
     if let Some(typed) = &start.session {
+        // A session that another process keeps in memory is not in this project's list.
+        if let Some(agent) = agents::files()?.read(&SessionId(typed.clone()))
+            && agent.outcome.is_none()
+        {
+            return Ok(Some(agent.session));
+        }
         let sessions = connection.sessions().await?.sessions;
         return Ok(Some(session::find(&sessions, typed)?.id.clone()));
     }

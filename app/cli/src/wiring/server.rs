@@ -9,7 +9,7 @@ use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
 use crush_domain::secret::Secret;
 use crush_files::Visibility;
-use crush_http::{Address, Build, Launcher, Lifetimes, Remote};
+use crush_http::{Address, Build, Launcher, Lifetimes, Remote, Role};
 use crush_ports::protocol::ClientKind;
 
 use crate::args::GlobalArgs;
@@ -52,18 +52,17 @@ fn build_id() -> Option<String> {
     Some(format!("{:x}-{:x}", modified.as_secs(), metadata.len()))
 }
 
-pub(crate) fn lifetimes(env: &Environment, is_on_demand: bool) -> Result<Lifetimes, Failure> {
+pub(crate) fn lifetimes(env: &Environment, role: Role) -> Result<Lifetimes, Failure> {
     Ok(Lifetimes {
         create_grace: read_duration(env, "CRUSH_SERVER_CREATE_GRACE", 30)?,
         detach_grace: read_duration(env, "CRUSH_SERVER_DETACH_GRACE", 10)?,
         idle: read_duration(env, "CRUSH_SERVER_IDLE_TIMEOUT", 60)?,
-        is_on_demand,
+        role,
     })
 }
 
 /// Describes the server that a client of this kind is to join.
-pub(super) fn remote(global: &GlobalArgs, kind: ClientKind, env: &Environment, dirs: &Dirs) -> Result<Remote, Failure> {
-    let address = address(global, env)?;
+pub(super) fn remote(address: Address, kind: ClientKind, env: &Environment, dirs: &Dirs) -> Result<Remote, Failure> {
     let ready_within = read_duration(env, "CRUSH_SERVER_READY_TIMEOUT", 10)?;
     Ok(Remote {
         launcher: launcher(&address, dirs, ready_within),
@@ -72,6 +71,36 @@ pub(super) fn remote(global: &GlobalArgs, kind: ClientKind, env: &Environment, d
         build: build(),
         reconnect_timeout: (kind == ClientKind::Script).then_some(SCRIPT_RECONNECT_TIMEOUT),
     })
+}
+
+/// Describes the server that is to run a turn in the background, which must be of this build. A server of another build
+/// is left alone while it has work, and this build then starts its own beside it.
+pub(super) async fn remote_for_background(
+    global: &GlobalArgs,
+    env: &Environment,
+    dirs: &Dirs,
+) -> Result<Remote, Failure> {
+    let default = remote(address(global, env)?, ClientKind::Script, env, dirs)?;
+    if default.runs_our_build().await? {
+        return Ok(default);
+    }
+    if global.host.is_some() {
+        let failure = Failure::new(format!("the server at {} is of another build of Crush", default.address));
+        return Err(failure.hint("start it again with this one, or leave --host out"));
+    }
+    remote(Address::for_user(env, &format!("-{}", build().build_id)), ClientKind::Script, env, dirs)
+}
+
+/// Describes the process at `address`, which runs a turn that a client wants to reach. It is never started or replaced.
+pub(super) fn remote_of_turn(
+    address: &str,
+    global: &GlobalArgs,
+    env: &Environment,
+    dirs: &Dirs,
+) -> Result<Remote, Failure> {
+    let address = self::address(&GlobalArgs { host: Some(address.to_owned()), ..global.clone() }, env)?;
+    let remote = remote(address, ClientKind::Script, env, dirs)?;
+    Ok(Remote { launcher: None, reconnect_timeout: Some(Duration::ZERO), ..remote })
 }
 
 /// Says how to start a server that is not running. A server on TCP is only ever started by the user.

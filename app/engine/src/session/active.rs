@@ -12,11 +12,11 @@ use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_domain::turn::Outcome;
 use crush_ports::clock::Clock;
 use crush_ports::protocol::{
-    Activity, Decision, Event, PermissionRequest, QuestionRequest, QueuedPrompt, RequestId, SessionEvent,
+    Activity, Decision, Event, PermissionRequest, QuestionRequest, QueuedPrompt, RequestId, SessionEvent, SubagentView,
 };
 use crush_ports::store::{Change, Claim, SessionStore};
 use parking_lot::{Mutex, MutexGuard};
-use tokio::sync::OwnedMutexGuard;
+use tokio::sync::{OwnedMutexGuard, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::state::{SessionState, TurnStatus};
@@ -35,6 +35,8 @@ pub(crate) struct ActiveSession {
     state: Mutex<SessionState>,
     /// They are apart from `state`, since they are read while that is locked.
     terms: PromptTerms,
+    /// Is signalled by every event but those that stream.
+    changes: watch::Sender<()>,
     bus: Arc<EventBus>,
     store: Arc<dyn SessionStore>,
     clock: Arc<dyn Clock>,
@@ -43,7 +45,8 @@ pub(crate) struct ActiveSession {
 impl ActiveSession {
     pub(crate) fn new(id: SessionId, bus: Arc<EventBus>, store: Arc<dyn SessionStore>, clock: Arc<dyn Clock>) -> Self {
         let state = Mutex::new(SessionState::unloaded(id.clone()));
-        Self { id, turn_lock: Arc::default(), state, terms: PromptTerms::default(), bus, store, clock }
+        let changes = watch::Sender::new(());
+        Self { id, turn_lock: Arc::default(), state, terms: PromptTerms::default(), changes, bus, store, clock }
     }
 
     pub(crate) fn id(&self) -> &SessionId {
@@ -63,7 +66,15 @@ impl ActiveSession {
         SessionGuard { _lock: self.turn_lock.clone().lock_owned().await, session: self.clone() }
     }
 
+    /// Returns a receiver that learns when the session changes, apart from text and output that stream in.
+    pub(crate) fn watch(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
+    }
+
     pub(crate) fn emit(&self, event: SessionEvent) {
+        if !matches!(event, SessionEvent::Delta { .. } | SessionEvent::Output { .. }) {
+            self.changes.send_replace(());
+        }
         self.bus.broadcast(Event::Session { session: self.id.clone(), event });
     }
 
@@ -135,6 +146,24 @@ impl ActiveSession {
         {
             turn.activity = activity.clone();
             self.emit(SessionEvent::Activity(activity));
+        }
+    }
+
+    pub(crate) fn is_background(&self) -> bool {
+        self.state().turn.as_ref().is_some_and(|turn| turn.is_background)
+    }
+
+    pub(crate) fn mark_background(&self) {
+        if let Some(turn) = &mut self.state().turn {
+            turn.is_background = true;
+        }
+    }
+
+    /// Tells clients which sub-agents of the running turn are at work in the background.
+    pub(crate) fn set_subagents(&self, subagents: Vec<SubagentView>) {
+        if let Some(turn) = &mut self.state().turn {
+            turn.subagents.clone_from(&subagents);
+            self.emit(SessionEvent::Subagents(subagents));
         }
     }
 
@@ -259,7 +288,13 @@ impl SessionGuard {
 
     pub(crate) fn mark_turn_started(&self, claim: Option<Claim>, tag: Option<String>) {
         let mut state = self.state();
-        state.turn = Some(TurnStatus { activity: Activity::AskingModel, tag: tag.clone(), _claim: claim });
+        state.turn = Some(TurnStatus {
+            activity: Activity::AskingModel,
+            tag: tag.clone(),
+            subagents: Vec::new(),
+            is_background: false,
+            _claim: claim,
+        });
         self.emit(SessionEvent::TurnStarted);
         if let Some(tag) = tag {
             self.emit(SessionEvent::Tagged(tag));

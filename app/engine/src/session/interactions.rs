@@ -50,7 +50,7 @@ impl Interactions {
         Some(sender)
     }
 
-    pub(super) fn pending_questions(&self) -> Option<QuestionRequest> {
+    pub(crate) fn pending_questions(&self) -> Option<QuestionRequest> {
         self.questions.as_ref().map(|(request, _)| request.clone())
     }
 }

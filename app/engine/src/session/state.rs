@@ -8,7 +8,7 @@ use crush_domain::model::ModelRef;
 use crush_domain::session::message::Message;
 use crush_domain::session::model_choice::{self, ModelChoice};
 use crush_domain::session::{Session, SessionId, Timestamp};
-use crush_ports::protocol::{Activity, ModelView, SessionEvent, SessionView};
+use crush_ports::protocol::{Activity, ModelView, SessionEvent, SessionView, SubagentView};
 use crush_ports::store::{Change, Claim, StoredSession};
 
 use super::context::ContextState;
@@ -41,6 +41,9 @@ pub(crate) struct SessionState {
 pub(super) struct TurnStatus {
     pub activity: Activity,
     pub tag: Option<String>,
+    pub subagents: Vec<SubagentView>,
+    /// Whether the turn goes on after its clients have left.
+    pub is_background: bool,
     /// Keeps other processes out of the session. A sub-agent has none, since it works under its parent's.
     pub _claim: Option<Claim>,
 }
@@ -69,6 +72,11 @@ impl SessionState {
             summary: self.history.session().summary.as_ref(),
             pruned_to: self.context.pruned_to(),
         }
+    }
+
+    /// What the running turn is doing, if there is one.
+    pub(crate) fn activity(&self) -> Option<&Activity> {
+        self.turn.as_ref().map(|turn| &turn.activity)
     }
 
     /// Whether anything has left the model's context, by pruning or by a summary.
@@ -152,7 +160,9 @@ impl SessionState {
             session: self.history.session().clone(),
             messages,
             model,
-            activity: self.turn.as_ref().map(|turn| turn.activity.clone()),
+            activity: self.activity().cloned(),
+            subagents: self.turn.as_ref().map(|turn| turn.subagents.clone()).unwrap_or_default(),
+            is_background: self.turn.as_ref().is_some_and(|turn| turn.is_background),
             queue: self.queue.view(),
             question: self.interactions.pending_questions(),
             permission: self.interactions.pending_approval(),

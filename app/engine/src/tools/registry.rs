@@ -7,14 +7,12 @@ use crush_domain::call_repair::KnownTool;
 use crush_domain::extension::subagent::{self, SubagentSpec};
 use crush_domain::model::window::Window;
 use crush_domain::permission::Mode;
-use crush_domain::session::message::Message;
 use crush_domain::settings::Settings;
 use crush_domain::tool::builtin;
-use crush_domain::turn::Outcome;
 use crush_ports::code::CodeIntel;
 use crush_ports::jobs::Jobs;
 use crush_ports::mcp::McpServers;
-use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolSpec};
+use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec};
 use futures_util::future::join_all;
 use serde_json::Value;
 
@@ -46,14 +44,8 @@ pub(crate) struct CallHandles {
 
 #[async_trait]
 pub(crate) trait SubagentSpawner: Send + Sync {
-    /// Runs a sub-agent to its end, on behalf of `call`.
-    async fn run(&self, spec: SubagentSpec, prompt: String, call: &ToolContext) -> Result<SubagentResult, ToolError>;
-}
-
-pub(crate) struct SubagentResult {
-    pub outcome: Outcome,
-    /// The sub-agent's whole conversation. The last message is its answer.
-    pub messages: Arc<Vec<Arc<Message>>>,
+    /// Runs a sub-agent on behalf of `call`, and returns its answer. For one in the background it returns at once.
+    async fn run(&self, spec: SubagentSpec, prompt: String, call: &ToolContext) -> Result<ToolOutput, ToolError>;
 }
 
 #[derive(Clone)]

@@ -8,16 +8,16 @@ use crush_domain::extension::subagent::{self, EXPLORER, GENERAL, SubagentSpec};
 use crush_domain::permission::{Access, Rule};
 use crush_domain::session::message::ToolCall;
 use crush_domain::tool::builtin::AGENT;
-use crush_domain::turn::Outcome;
 use crush_ports::protocol::Preview;
 use crush_ports::tool::{Invocation, ToolContext, ToolError, ToolOutput, ToolSpec, arguments, parameters_of};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::registry::{CallHandles, SessionTool, SubagentResult, SubagentSpawner};
+use super::registry::{CallHandles, SessionTool, SubagentSpawner};
 
 const AGENTIC_FETCH: &str = "agentic_fetch";
+const WORKTREE: &str = "worktree";
 
 pub(super) struct AgentTool;
 
@@ -26,6 +26,9 @@ struct AgentArguments {
     prompt: String,
     #[schemars(extend("enum" = [EXPLORER, GENERAL]))]
     subagent_type: Option<String>,
+    run_in_background: Option<bool>,
+    #[schemars(extend("enum" = [WORKTREE]))]
+    isolation: Option<String>,
 }
 
 impl AgentArguments {
@@ -57,10 +60,16 @@ impl SessionTool for AgentTool {
         let arguments: AgentArguments = arguments(input)?;
         check_prompt(&arguments.prompt)?;
         let definitions = &context.settings.agent_definitions;
-        let Some(spec) = SubagentSpec::named(&arguments.agent_name(), definitions) else {
+        let Some(mut spec) = SubagentSpec::named(&arguments.agent_name(), definitions) else {
             let names = subagent::names(definitions).join(", ");
             return Err(format!("There is no such agent. The agents are: {names}.").into());
         };
+        spec.is_background |= arguments.run_in_background == Some(true);
+        match arguments.isolation.as_deref().map(str::trim) {
+            None | Some("") => {}
+            Some(kind) if kind.eq_ignore_ascii_case(WORKTREE) => spec.is_isolated = true,
+            Some(_) => return Err("The only isolation is \"worktree\".".into()),
+        }
         let spawner = handles.subagents.clone();
         Ok(Box::new(SubagentCall { spawner, spec, prompt: arguments.prompt, access: Access::None }))
     }
@@ -150,18 +159,6 @@ impl Invocation for SubagentCall {
     }
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let SubagentResult { outcome, messages } = self.spawner.run(self.spec, self.prompt, context).await?;
-        let answer = messages.last().map_or("", |last| last.text().trim());
-        match outcome {
-            Outcome::Done => {
-                let steps = subagent::steps(messages.iter().map(|message| &**message));
-                Ok(ToolOutput::new(answer, json!({"steps": steps})))
-            }
-            Outcome::Cancelled => Err("Cancelled by the user.".into()),
-            Outcome::Denied => Err("The user refused a call of the sub-agent's.".into()),
-            Outcome::Stopped(failure) | Outcome::Failed(failure) => {
-                Err(format!("The sub-agent did not finish: {}\n{answer}", failure.message).trim_end().into())
-            }
-        }
+        self.spawner.run(self.spec, self.prompt, context).await
     }
 }

@@ -56,6 +56,10 @@ impl Checkpointer {
     /// Returns `None` if checkpoints are turned off or this one could not be taken.
     pub(super) async fn begin(&self, write: PlannedWrite<'_>) -> Option<StepId> {
         self.state.settings().checkpoints?;
+        // What such a sub-agent changes stays in its worktree, and is no part of its parent's undo.
+        if self.state.subagent().is_some_and(|spec| spec.is_isolated) {
+            return None;
+        }
         // A sub-agent's steps belong to the reply that started it, and are undone with that reply.
         let session = self.state.visible_session();
         let reply = session.state().history.last_reply_id()?;

@@ -1,11 +1,11 @@
 //! The steps between the model's answer and the end of the turn. Each may send the model back to work.
-//! The end of a background job is reported here too, whether or not the model has answered.
+//! The end of a background job or sub-agent is reported here too, whether or not the model has answered.
 
 use std::sync::Arc;
 
 use crush_domain::extension::hook::{HookDecision, HookInput};
-use crush_domain::failure::Failure;
-use crush_domain::session::message::{Attachment, Part};
+use crush_domain::failure::{Failure, Kind, Stop};
+use crush_domain::session::message::{Attachment, Part, ShellCommand};
 use crush_domain::turn::ended_job::{self, EndedJob};
 use crush_domain::turn::{Outcome, Turn, verify};
 use crush_ports::config::CredentialStore;
@@ -97,14 +97,7 @@ impl Completion {
     /// Runs the project's check. If it fails, the model gets its output and another try.
     pub(super) async fn verify(&self, turn: &mut Turn) -> Result<(), Failure> {
         let Some(command) = self.state.settings().verify_command.clone() else { return Ok(()) };
-        self.state.session().set_activity(Activity::Verifying { command: command.clone() });
-        let mut context = self.command_context()?;
-        // A check may format or generate files, so it gets a checkpoint too.
-        let step = self.checkpointer.begin(PlannedWrite::command(verify::NAME, &command)).await;
-        self.checkpointer.track_processes(step.as_ref(), &mut context);
-        let check = self.jobs.check(&command, &context).await;
-        self.checkpointer.finish(step, None).await;
-        let mut check = check?;
+        let mut check = self.run_check(verify::NAME, &command).await?;
 
         if self.state.cancel_token().is_cancelled() {
             turn.end(Outcome::Cancelled);
@@ -120,6 +113,69 @@ impl Completion {
             return Ok(());
         }
         self.state.session().add_user_message(vec![Part::Attachment(verify::failure_notice(&check))]).await
+    }
+
+    /// Runs the project's check as a turn of its own. The model is not told of it.
+    pub(super) async fn verify_on_request(&self, command: &str) -> Result<Outcome, Failure> {
+        let check = self.run_check(&new_id(), command).await?;
+        if self.state.cancel_token().is_cancelled() {
+            return Ok(Outcome::Cancelled);
+        }
+        if check.exit_code == 0 {
+            return Ok(Outcome::Done);
+        }
+        let failure = Failure::new(format!("the check ended with exit code {}", check.exit_code));
+        Ok(Outcome::Stopped(failure.of(Kind::Stop(Stop::CheckFailed))))
+    }
+
+    async fn run_check(&self, step_name: &str, command: &str) -> Result<ShellCommand, Failure> {
+        self.state.session().set_activity(Activity::Verifying { command: command.to_owned() });
+        let mut context = self.command_context()?;
+        // A check may format or generate files, so it gets a checkpoint too.
+        let step = self.checkpointer.begin(PlannedWrite::command(step_name, command)).await;
+        self.checkpointer.track_processes(step.as_ref(), &mut context);
+        let check = self.jobs.check(command, &context).await;
+        self.checkpointer.finish(step, None).await;
+        check
+    }
+
+    /// Waits until a sub-agent in the background has ended, or there is something else to do.
+    pub(super) async fn wait_for_subagents(&self) {
+        self.state.session().set_activity(Activity::WaitingForSubagents);
+        self.state.cancel_token().run_until_cancelled(self.state.background().wait_for_news()).await;
+    }
+
+    /// Gives the model the answers of the sub-agents that have ended in the background.
+    pub(super) async fn report_subagents(&self, turn: &mut Turn) -> Result<(), Failure> {
+        if self.state.is_denied() {
+            turn.end(Outcome::Denied);
+        } else {
+            turn.reported_subagents();
+        }
+        self.store_subagent_reports().await
+    }
+
+    pub(super) async fn store_subagent_reports(&self) -> Result<(), Failure> {
+        let reports = self.state.background().take_reports();
+        if reports.is_empty() {
+            return Ok(());
+        }
+        self.state.session().add_user_message(reports).await
+    }
+
+    /// Checks the answer against the output schema. If it does not fit, the model gets the errors and another try.
+    pub(super) async fn check_answer(&self, turn: &mut Turn) -> Result<(), Failure> {
+        let answer =
+            self.state.session().state().history.messages().iter().rfind(|message| message.is_answer()).cloned();
+        let answer = answer.as_ref().map_or("", |reply| reply.text().trim());
+        let Some(errors) = self.state.client().answer_check().and_then(|check| check.errors(answer)) else {
+            turn.answer_fits_schema();
+            return Ok(());
+        };
+        match turn.reject_answer(&errors) {
+            Some(prompt) => self.state.session().add_user_message(vec![Part::Text(prompt)]).await,
+            None => Ok(()),
+        }
     }
 
     /// Shows the answer to the `Stop` or `SubagentStop` hooks. If one objects, the model gets its reason and another

@@ -25,6 +25,7 @@ use super::runner::TurnRunner;
 use super::side_request::SideRequests;
 use super::spending::Spending;
 use super::state::TurnState;
+use super::subagents::Isolator;
 use super::summary::SummaryWriter;
 use super::title::TitleWriter;
 use super::tool_pipeline::ToolPipeline;
@@ -60,6 +61,7 @@ pub(crate) struct TurnFactory {
     pub timeline: Arc<Timeline>,
     pub tools: Arc<ToolRegistry>,
     pub checkpoint_warnings: Arc<CheckpointWarnings>,
+    pub isolator: Arc<dyn Isolator>,
 }
 
 impl TurnFactory {

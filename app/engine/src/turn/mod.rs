@@ -4,6 +4,7 @@
 //! other components here carries it out. They are built for each turn by [`factory`], and share the turn's [`state`].
 
 mod approval;
+mod background_subagents;
 mod call_record;
 pub(crate) mod checkpoints;
 mod command_expander;
@@ -26,6 +27,7 @@ mod side_request;
 mod spending;
 pub(crate) mod state;
 mod stream;
+pub(crate) mod subagents;
 mod summary;
 pub(crate) mod supervisor;
 mod title;

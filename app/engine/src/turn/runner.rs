@@ -29,6 +29,8 @@ pub(crate) enum TurnKind {
     Shell { command: String },
     /// Summarises the conversation. `focus` says what the summary should dwell on, or is empty.
     Summary { focus: String },
+    /// Runs the project's check.
+    Verify { command: String },
 }
 
 impl TurnKind {
@@ -37,6 +39,7 @@ impl TurnKind {
             Self::Prompt => Activity::AskingModel,
             Self::Shell { command } => Activity::RunningShell { command: command.clone() },
             Self::Summary { .. } => Activity::Summarizing,
+            Self::Verify { command } => Activity::Verifying { command: command.clone() },
         }
     }
 }
@@ -59,7 +62,7 @@ impl TurnRunner {
     /// A client that nobody sits at gets one turn, which must have the MCP servers' tools, so it waits for them. An
     /// interactive client starts at once, and gets those tools in a later step.
     pub(crate) async fn wait_for_tools(&self, kind: &TurnKind) {
-        let needs_tools = !matches!(kind, TurnKind::Shell { .. });
+        let needs_tools = !matches!(kind, TurnKind::Shell { .. } | TurnKind::Verify { .. });
         if needs_tools && !self.state.client().behavior().can_answer_questions {
             self.tools.planner.wait_for_servers().await;
         }
@@ -75,6 +78,7 @@ impl TurnRunner {
                 return result;
             }
             TurnKind::Shell { command } => self.user_command.run(&command).await?,
+            TurnKind::Verify { command } => return self.completion.verify_on_request(&command).await,
             TurnKind::Summary { focus } => {
                 let mut summary_turn = Turn::default();
                 self.compactor.summarize_on_request(&mut summary_turn, &focus).await?;
@@ -86,6 +90,14 @@ impl TurnRunner {
         Ok(if self.state.cancel_token().is_cancelled() { Outcome::Cancelled } else { Outcome::Done })
     }
 
+    /// Ends the sub-agents that a turn which has ended early leaves in the background, and stores what they answered.
+    pub(crate) async fn stop_subagents(&self) {
+        self.state.background().stop_all().await;
+        if let Err(failure) = self.completion.store_subagent_reports().await {
+            tracing::warn!(error = %failure.message, "could not store the answers of sub-agents");
+        }
+    }
+
     async fn run_steps(&self, turn: &mut Turn) -> Result<Outcome, Failure> {
         self.expander.expand_new_prompts(turn).await?;
         loop {
@@ -93,6 +105,8 @@ impl TurnRunner {
             match turn.next_step(inputs) {
                 Step::TakePrompts => self.take_prompts(turn).await?,
                 Step::ReportJobs => self.completion.report_ended_jobs().await?,
+                Step::ReportSubagents => self.completion.report_subagents(turn).await?,
+                Step::WaitForSubagents => self.completion.wait_for_subagents().await,
                 Step::WarnOfLoop => self.warn_of_loop(turn).await?,
                 Step::AskModel => self.replier.ask_model(turn).await?,
                 Step::RunTools(calls) => {
@@ -114,6 +128,7 @@ impl TurnRunner {
                 Step::WaitForCommands => self.completion.wait_for_commands(turn).await?,
                 Step::Verify => self.completion.verify(turn).await?,
                 Step::RunStopHooks => self.completion.run_stop_hooks(turn).await?,
+                Step::CheckAnswer => self.completion.check_answer(turn).await?,
                 Step::Stop(outcome) => return self.stop(outcome, inputs).await,
             }
         }
@@ -133,6 +148,8 @@ impl TurnRunner {
             && client.mode().allows_changes(&settings.rules);
         let must_wait_for_commands = self.completion.must_wait_for_commands();
         let has_ended_jobs = self.completion.has_ended_jobs();
+        let has_running_subagents = self.state.background().has_running();
+        let has_ended_subagents = self.state.background().has_reports();
         let must_verify = self.completion.must_verify();
 
         let session = self.state.session().state();
@@ -149,9 +166,11 @@ impl TurnRunner {
             cancelled: self.state.cancel_token().is_cancelled(),
             prompts_waiting: !session.queue.is_empty(),
             has_ended_jobs,
+            has_ended_subagents,
+            has_running_subagents,
             is_subagent: self.state.subagent().is_some(),
             limits: client.limits(),
-            spent: client.spent(),
+            spent: client.spent_against_limits(),
             has_used_its_turns: max_turns.is_some_and(|max| replies() >= max),
             window,
             capacity: model.capacity(),
@@ -165,6 +184,7 @@ impl TurnRunner {
             lacks_required_tools,
             must_wait_for_commands,
             must_verify,
+            has_output_schema: self.state.subagent().is_none() && client.answer_check().is_some(),
         })
     }
 

@@ -30,7 +30,7 @@ impl Spending {
     /// Fails if no further request may be paid for.
     pub(super) fn check_cost(&self) -> Result<(), Failure> {
         let client = self.state.client();
-        client.limits().check_cost(&client.spent())
+        client.limits().check_cost(&client.spent_against_limits())
     }
 
     /// Counts the tokens that a provider has reported.

@@ -13,13 +13,14 @@ use crush_domain::secret::{self, Secret};
 use crush_domain::settings::Settings;
 use crush_domain::tool::builtin;
 use crush_domain::tool::masking::Masker;
-use crush_ports::config::CredentialStore;
+use crush_ports::config::{CredentialStore, SettingsStore};
 use crush_ports::protocol::SessionEvent;
 use crush_ports::store::Change;
 use crush_ports::tool::{Progress, ToolContext, ToolError};
 use tokio::sync::{Mutex, MutexGuard};
 use tokio_util::sync::CancellationToken;
 
+use super::background_subagents::BackgroundSubagents;
 use crate::client::ClientContext;
 use crate::models::ResolvedModel;
 use crate::session::active::ActiveSession;
@@ -31,50 +32,74 @@ pub(crate) struct TurnState {
     client: Arc<ClientContext>,
     cancel: CancellationToken,
     subagent: Option<Subagent>,
-    shared: Arc<SharedWithSubagents>,
+    background: BackgroundSubagents,
+    approvals: Arc<SharedApprovals>,
+    files: Arc<SharedFiles>,
     /// The kind of the provider's latest error that was not retried.
     provider_error: parking_lot::Mutex<Option<ErrorKind>>,
 }
 
 struct Subagent {
-    spec: SubagentSpec,
     parent: Arc<ActiveSession>,
-    /// The id of the parent's call that started it.
-    call_id: String,
-    /// Shows the sub-agent's calls under that call.
-    progress: Progress,
+    link: SubagentLink,
 }
 
-/// What a turn has in common with the sub-agents that it starts.
+/// What ties a sub-agent to the call that starts it.
+pub(super) struct SubagentLink {
+    pub spec: SubagentSpec,
+    /// The id of the parent's call.
+    pub call_id: String,
+    pub cancel: CancellationToken,
+    pub show_steps: ShowSteps,
+    /// The settings of the sub-agent's own workspace, if it works in a worktree.
+    pub own_settings: Option<Arc<dyn SettingsStore>>,
+}
+
+/// Shows the user the calls that a sub-agent has made so far.
+type ShowSteps = Box<dyn Fn(&[subagent::Step]) + Send + Sync>;
+
+/// What a turn and its sub-agents share because they ask one user.
 #[derive(Default)]
-struct SharedWithSubagents {
+struct SharedApprovals {
     is_denied: AtomicBool,
-    has_unverified_changes: AtomicBool,
     user_prompt_lock: Mutex<()>,
+}
+
+/// What a turn shares with those of its sub-agents that work on the same files.
+#[derive(Default)]
+struct SharedFiles {
+    has_unverified_changes: AtomicBool,
     write_lock: Mutex<()>,
 }
 
 impl TurnState {
     pub(crate) fn new(session: Arc<ActiveSession>, client: Arc<ClientContext>, cancel: CancellationToken) -> Self {
-        Self { session, client, cancel, subagent: None, shared: Arc::default(), provider_error: Default::default() }
-    }
-
-    /// The state of a sub-agent that `call`, a call of this turn, starts in `session`.
-    pub(crate) fn for_subagent(&self, session: Arc<ActiveSession>, spec: SubagentSpec, call: &ToolContext) -> Self {
-        let subagent = Subagent {
-            spec,
-            parent: self.session.clone(),
-            call_id: call.call.clone(),
-            progress: call.progress.clone(),
-        };
         Self {
+            background: BackgroundSubagents::new(session.clone(), &cancel),
             session,
-            client: self.client.clone(),
-            cancel: call.cancel.child_token(),
-            subagent: Some(subagent),
-            shared: self.shared.clone(),
+            client,
+            cancel,
+            subagent: None,
+            approvals: Arc::default(),
+            files: Arc::default(),
             provider_error: Default::default(),
         }
+    }
+
+    /// The state of a sub-agent that a call of this turn starts in `session`.
+    pub(super) fn for_subagent(&self, session: Arc<ActiveSession>, link: SubagentLink) -> Self {
+        let mut state = Self::new(session, self.client.clone(), link.cancel.clone());
+        state.approvals = self.approvals.clone();
+        if !link.spec.is_isolated {
+            state.files = self.files.clone();
+        }
+        state.subagent = Some(Subagent { parent: self.session.clone(), link });
+        state
+    }
+
+    /// The sub-agents that this turn has started in the background.
+    pub(super) fn background(&self) -> &BackgroundSubagents {
+        &self.background
     }
 
     /// The session that holds this turn's messages.
@@ -90,11 +115,11 @@ impl TurnState {
 
     /// For a sub-agent, the id of the call that started it. The user sees all that it does under that call.
     pub(super) fn parent_call_id(&self) -> Option<&str> {
-        self.subagent.as_ref().map(|subagent| subagent.call_id.as_str())
+        self.subagent.as_ref().map(|subagent| subagent.link.call_id.as_str())
     }
 
     pub(crate) fn subagent(&self) -> Option<&SubagentSpec> {
-        self.subagent.as_ref().map(|subagent| &subagent.spec)
+        self.subagent.as_ref().map(|subagent| &subagent.link.spec)
     }
 
     pub(crate) fn client(&self) -> &Arc<ClientContext> {
@@ -124,7 +149,11 @@ impl TurnState {
     /// The settings, with the rules and variables of the client that started the turn, and the deny rules of the
     /// command or skill that is in use.
     pub(crate) fn settings(&self) -> Arc<Settings> {
-        self.visible_session().terms().restrict(self.client.settings())
+        let settings = match self.subagent.as_ref().and_then(|subagent| subagent.link.own_settings.as_ref()) {
+            Some(own) => self.client.settings_from(own.settings()),
+            None => self.client.settings(),
+        };
+        self.visible_session().terms().restrict(settings)
     }
 
     pub(crate) fn cancel_token(&self) -> &CancellationToken {
@@ -167,7 +196,7 @@ impl TurnState {
         let costs: Vec<_> = changes.iter().filter(|change| matches!(change, Change::Request(_))).cloned().collect();
         self.session.commit(changes).await?;
         let steps = subagent::steps(self.session.state().history.messages().iter().map(|message| &**message));
-        subagent.progress.report(steps.iter().map(|step| format!("{step}\n")).collect());
+        (subagent.link.show_steps)(&steps);
         if costs.is_empty() {
             return Ok(());
         }
@@ -234,36 +263,35 @@ impl TurnState {
 
     /// Whether the user has refused a call of this turn, which ends it along with its sub-agents.
     pub(super) fn is_denied(&self) -> bool {
-        self.shared.is_denied.load(Ordering::Relaxed)
+        self.approvals.is_denied.load(Ordering::Relaxed)
     }
 
     pub(super) fn mark_denied(&self) {
-        self.shared.is_denied.store(true, Ordering::Relaxed);
+        self.approvals.is_denied.store(true, Ordering::Relaxed);
     }
 
     /// Whether files may have changed since the project's check last passed.
     pub(super) fn has_unverified_changes(&self) -> bool {
-        self.shared.has_unverified_changes.load(Ordering::Relaxed)
+        self.files.has_unverified_changes.load(Ordering::Relaxed)
     }
 
     pub(super) fn mark_files_changed(&self) {
-        self.shared.has_unverified_changes.store(true, Ordering::Relaxed);
+        self.files.has_unverified_changes.store(true, Ordering::Relaxed);
     }
 
     pub(super) fn mark_verified(&self) {
-        self.shared.has_unverified_changes.store(false, Ordering::Relaxed);
+        self.files.has_unverified_changes.store(false, Ordering::Relaxed);
     }
 
     /// Waits until no other call of this turn is asking the user something.
     pub(super) async fn lock_approval_dialog(&self) -> MutexGuard<'_, ()> {
-        self.shared.user_prompt_lock.lock().await
+        self.approvals.user_prompt_lock.lock().await
     }
 
-    /// Waits until no other sub-agent is writing, so that no two change one file at once or share a checkpoint. The
-    /// main agent needs no lock, since its calls that write run alone.
-    pub(super) async fn lock_writing(&self) -> Option<MutexGuard<'_, ()>> {
-        self.subagent.as_ref()?;
-        Some(self.shared.write_lock.lock().await)
+    /// Waits until no other agent of this turn is writing, so that no two change one file at once or share a
+    /// checkpoint.
+    pub(super) async fn lock_writing(&self) -> MutexGuard<'_, ()> {
+        self.files.write_lock.lock().await
     }
 }
 
@@ -276,8 +304,14 @@ mod tests {
 
     fn with_subagent() -> (TurnState, TurnState) {
         let parent = turn_state(ClientKind::Person.into());
-        let call = ToolContext { call: "call-1".into(), ..parent.command_context() };
-        let child = parent.for_subagent(session_on(MockStore::new(), Arc::default()), SubagentSpec::exploring(), &call);
+        let link = SubagentLink {
+            spec: SubagentSpec::exploring(),
+            call_id: "call-1".into(),
+            cancel: parent.cancel_token().child_token(),
+            show_steps: Box::new(|_| {}),
+            own_settings: None,
+        };
+        let child = parent.for_subagent(session_on(MockStore::new(), Arc::default()), link);
         (parent, child)
     }
 

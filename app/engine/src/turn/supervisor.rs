@@ -5,17 +5,13 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
-use crush_domain::extension::subagent::SubagentSpec;
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::session::message::{Message, MessageId, Part, Role};
-use crush_domain::session::{Session, SessionId, title};
+use crush_domain::session::SessionId;
 use crush_domain::turn::{Outcome, Turn};
 use crush_ports::jobs::Jobs;
 use crush_ports::protocol::QueuedPrompt;
 use crush_ports::recall::Recall;
-use crush_ports::store::{Change, Claim, SessionStore};
-use crush_ports::tool::{ToolContext, ToolError};
+use crush_ports::store::{Change, Claim};
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
@@ -25,24 +21,23 @@ use tracing::Instrument;
 use super::factory::TurnFactory;
 use super::runner::{TurnKind, TurnRunner};
 use super::state::TurnState;
+use super::subagents::Subagents;
 use super::waker::Waker;
 use crate::background::BackgroundWork;
 use crate::client::ClientContext;
 use crate::event_bus::EventBus;
-use crate::new_id;
+use crate::publisher::AgentPublisher;
 use crate::services::Services;
 use crate::session::active::SessionGuard;
 use crate::session::hooks::SessionHooks;
 use crate::session::registry::SessionRegistry;
 use crate::tasks::Tasks;
-use crate::tools::registry::{SubagentResult, SubagentSpawner};
 
 /// The recall index is updated this long after a turn. A session's row records its time to the second, so an earlier
 /// update could miss a later change within the same second.
 const INDEX_DELAY: Duration = Duration::from_secs(3);
 
 pub(crate) struct TurnSupervisor {
-    store: Arc<dyn SessionStore>,
     recall: Arc<dyn Recall>,
     jobs: Arc<dyn Jobs>,
     waker: Waker,
@@ -50,6 +45,7 @@ pub(crate) struct TurnSupervisor {
     sessions: Arc<SessionRegistry>,
     hooks: Arc<SessionHooks>,
     background: Arc<BackgroundWork>,
+    publisher: Arc<AgentPublisher>,
     bus: Arc<EventBus>,
     tasks: Tasks,
     running: Mutex<HashMap<SessionId, RunningTurn>>,
@@ -77,10 +73,10 @@ impl TurnSupervisor {
         sessions: Arc<SessionRegistry>,
         hooks: Arc<SessionHooks>,
         background: Arc<BackgroundWork>,
+        publisher: Arc<AgentPublisher>,
         bus: Arc<EventBus>,
     ) -> Self {
         Self {
-            store: services.store.clone(),
             recall: services.recall.clone(),
             jobs: services.jobs.clone(),
             waker: Waker::new(services.jobs.clone(), sessions.clone(), bus.clone()),
@@ -89,6 +85,7 @@ impl TurnSupervisor {
             sessions,
             hooks,
             background,
+            publisher,
             bus,
             running: Mutex::default(),
         }
@@ -96,6 +93,10 @@ impl TurnSupervisor {
 
     pub(crate) fn factory(&self) -> &TurnFactory {
         &self.factory
+    }
+
+    pub(super) fn sessions(&self) -> &SessionRegistry {
+        &self.sessions
     }
 
     pub(crate) fn ensure_open(&self) -> Result<(), Failure> {
@@ -113,7 +114,18 @@ impl TurnSupervisor {
             state.client().record_prompt();
         }
         session.mark_turn_started(Some(turn.claim), turn.tag);
+        self.publisher.start(session, state.client());
         self.spawn(Arc::new(state), turn.kind);
+    }
+
+    /// Starts a sub-agent's turn, which works under its parent's claim.
+    pub(super) fn start_subagent(
+        self: &Arc<Self>,
+        session: &SessionGuard,
+        state: Arc<TurnState>,
+    ) -> JoinHandle<Outcome> {
+        session.mark_turn_started(None, None);
+        self.spawn(state, TurnKind::Prompt)
     }
 
     /// Cancels a session's turn, and its prompts whose hooks are still running. The turn's token reaches its request
@@ -144,6 +156,9 @@ impl TurnSupervisor {
 
     /// Cancels a session's turn because the client that started it is leaving.
     pub(crate) fn abandon(&self, session: &SessionId, client: &Arc<ClientContext>) {
+        if self.is_background(session) {
+            return;
+        }
         let mut running = self.running.lock();
         let Some(turn) = running.get_mut(session) else { return };
         // A client that runs only one turn means that turn, although it may have reconnected since it began.
@@ -153,12 +168,27 @@ impl TurnSupervisor {
         }
     }
 
+    /// Cancels every turn that has not been sent to the background, because the process is leaving its terminal.
+    pub(crate) fn abandon_foreground_turns(&self) {
+        for (session, turn) in self.running.lock().iter_mut() {
+            if !session.is_subagent() && !self.is_background(session) {
+                turn.is_abandoned = true;
+                turn.cancel.cancel();
+            }
+        }
+    }
+
+    fn is_background(&self, session: &SessionId) -> bool {
+        self.sessions.get(session).is_some_and(|session| session.is_background())
+    }
+
     fn spawn(self: &Arc<Self>, state: Arc<TurnState>, kind: TurnKind) -> JoinHandle<Outcome> {
         let running =
             RunningTurn { cancel: state.cancel_token().clone(), client: state.client().clone(), is_abandoned: false };
         self.running.lock().insert(state.session().id().clone(), running);
         state.session().set_activity(kind.first_activity());
-        let spawner = Arc::new(Subagents { supervisor: self.clone(), parent: state.clone() });
+        let isolator = self.factory.isolator.clone();
+        let spawner = Arc::new(Subagents { supervisor: self.clone(), isolator, parent: state.clone() });
         let runner = self.factory.build_runner(&state, spawner);
         // Several sessions can work at once, so each line that a turn logs names its session.
         let span = tracing::info_span!("turn", session = %state.session().id());
@@ -177,6 +207,9 @@ impl TurnSupervisor {
                 Ok(Err(failure)) => Outcome::Failed(failure),
                 Err(_) => Outcome::Failed(Failure::new("the turn hit a bug in crush").hint("the log has the details")),
             };
+            if outcome != Outcome::Done {
+                runner.stop_subagents().await;
+            }
             let session = state.session().lock().await;
             let has_new_prompt = session.state().queue.ids().iter().any(|prompt| !left_over.contains(prompt));
             if outcome != Outcome::Done || !has_new_prompt {
@@ -200,6 +233,7 @@ impl TurnSupervisor {
         // If nobody is left to take the waiting prompts back, they stay stored.
         let is_abandoned = self.tasks.is_closing() || turn.is_some_and(|turn| turn.is_abandoned);
         let unsent = if is_abandoned { Vec::new() } else { self.take_back_prompts(session).await };
+        self.publisher.finish(session.id(), outcome, self.bus.has_person_viewing(session.id())).await;
         session.mark_turn_ended(outcome, &unsent);
         // A sub-agent's session stays loaded, since its parent reads the answer from it.
         if state.subagent().is_some() {
@@ -241,50 +275,5 @@ impl TurnSupervisor {
                 recall.refresh().await;
             });
         }
-    }
-}
-
-/// Starts sub-agents for one turn. Each is a turn in a session of its own.
-struct Subagents {
-    supervisor: Arc<TurnSupervisor>,
-    parent: Arc<TurnState>,
-}
-
-#[async_trait]
-impl SubagentSpawner for Subagents {
-    async fn run(&self, spec: SubagentSpec, prompt: String, call: &ToolContext) -> Result<SubagentResult, ToolError> {
-        let session = self.create_session(&spec, prompt, call).await.map_err(|failure| failure.message)?;
-        let state = Arc::new(self.parent.for_subagent(Arc::clone(&session), spec, call));
-        session.mark_turn_started(None, None);
-        let task = self.supervisor.spawn(state.clone(), TurnKind::Prompt);
-        drop(session);
-
-        let outcome = task.await.map_err(|error| format!("The sub-agent crashed: {error}"))?;
-        self.supervisor.sessions.remove(state.session().id());
-        let messages = state.session().state().history.messages().clone();
-        Ok(SubagentResult { outcome, messages })
-    }
-}
-
-impl Subagents {
-    async fn create_session(
-        &self,
-        spec: &SubagentSpec,
-        prompt: String,
-        call: &ToolContext,
-    ) -> Result<SessionGuard, Failure> {
-        let parent = self.parent.session();
-        let model = self.supervisor.factory.model_of(&self.parent).for_subagent(spec)?;
-        let reply = parent.state().history.last_reply_id().ok_or_else(|| Failure::new("No reply made this call."))?;
-        let mut row = Session::new(reply.session_for(&call.call), title::provisional(&prompt), parent.now());
-        row.parent = Some(parent.id().clone());
-        let prompt = Message::new(MessageId(new_id()), Role::User, vec![Part::Text(prompt)], row.created_at);
-        let changes = vec![Change::Message(Arc::new(prompt))];
-        self.supervisor.store.create(row.clone(), changes.clone()).await?;
-
-        let session = self.supervisor.sessions.get_or_insert(&row.id).lock().await;
-        session.begin(row, model);
-        session.apply_stored(changes);
-        Ok(session)
     }
 }

@@ -1,11 +1,12 @@
 //! The server's list of workspaces. It opens one for a folder's first client, closes one that has lost its last
-//! client, and stops the server when none has been open for a while.
+//! client and has no turn in the background, and stops the server when none has been open for a while.
 
 use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use axum::http::StatusCode;
+use crush_domain::agents::Location;
 use crush_ports::hosting::{Host, OpenOutcome, OpenWorkspace, WorkspaceOptions};
 use crush_ports::protocol::TrustRequest;
 use futures_util::future::join_all;
@@ -13,11 +14,13 @@ use parking_lot::Mutex;
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use uuid::Uuid;
+
 use super::differences;
 use super::hosted::HostedWorkspace;
-use super::lifetimes::Lifetimes;
+use super::lifetimes::{Lifetimes, Role};
 use crate::error::{ApiError, ApiResult};
-use crate::wire::{JoinRequest, parse_environment};
+use crate::wire::{JoinRequest, JoinTarget, parse_environment};
 
 /// A retired id is remembered only to refuse requests that were already on their way, so old ids can be forgotten.
 const MAX_RETIRED_CLIENTS: usize = 4096;
@@ -25,6 +28,8 @@ const MAX_RETIRED_CLIENTS: usize = 4096;
 /// Owns every open workspace.
 pub(crate) struct Registry {
     host: Arc<dyn Host>,
+    /// The address at which the server listens.
+    address: String,
     lifetimes: Lifetimes,
     /// Cancelled when the server begins to shut down.
     stopping: CancellationToken,
@@ -62,8 +67,13 @@ pub(crate) enum JoinResult {
 
 impl Registry {
     /// Makes an empty registry and starts its idle timer, which cancels `stopping` when it runs out.
-    pub(crate) fn start(host: Arc<dyn Host>, lifetimes: Lifetimes, stopping: CancellationToken) -> Arc<Self> {
-        let registry = Arc::new(Self { host, lifetimes, stopping, state: Mutex::default() });
+    pub(crate) fn start(
+        host: Arc<dyn Host>,
+        address: String,
+        lifetimes: Lifetimes,
+        stopping: CancellationToken,
+    ) -> Arc<Self> {
+        let registry = Arc::new(Self { host, address, lifetimes, stopping, state: Mutex::default() });
         registry.restart_idle_timer();
         registry
     }
@@ -72,7 +82,14 @@ impl Registry {
         self.lifetimes
     }
 
-    pub(crate) fn all(&self) -> Vec<Arc<HostedWorkspace>> {
+    /// The workspaces that any client of their folder may join.
+    pub(crate) fn shared(&self) -> Vec<Arc<HostedWorkspace>> {
+        let mut workspaces = self.all();
+        workspaces.retain(|workspace| !workspace.options.is_private);
+        workspaces
+    }
+
+    fn all(&self) -> Vec<Arc<HostedWorkspace>> {
         self.state.lock().workspaces.clone()
     }
 
@@ -81,7 +98,7 @@ impl Registry {
     }
 
     fn find_by_path(&self, path: &Path) -> Option<Arc<HostedWorkspace>> {
-        self.state.lock().workspaces.iter().find(|workspace| workspace.path == path).cloned()
+        self.shared().into_iter().find(|workspace| workspace.path == path)
     }
 
     /// Gives a client a claim on a folder's workspace, and opens the workspace first if need be.
@@ -91,9 +108,10 @@ impl Registry {
         request: JoinRequest,
         channels: Vec<String>,
     ) -> ApiResult<JoinResult> {
+        let target = request.target.clone();
         let options = workspace_options(request)?;
         let guard = self.lock_folder(&options.cwd).await;
-        let result = self.join_locked(&guard, client, options, channels).await;
+        let result = self.join_locked(&guard, client, target, options, channels).await;
         self.unlock_folder(guard);
         result
     }
@@ -102,19 +120,24 @@ impl Registry {
         self: &Arc<Self>,
         guard: &FolderGuard,
         client: &str,
-        options: WorkspaceOptions,
+        target: JoinTarget,
+        mut options: WorkspaceOptions,
         channels: Vec<String>,
     ) -> ApiResult<JoinResult> {
         self.check_client(client)?;
-        let workspace = match self.find_by_path(&options.cwd) {
-            Some(workspace) => {
-                differences::check_compatible(&workspace, &options, &channels)?;
-                workspace
-            }
-            None => match self.host.open(options.clone()).await? {
-                OpenOutcome::Workspace(hosted) => self.register(hosted, options, channels),
+        let shared = if target == JoinTarget::Shared { self.find_by_path(&options.cwd) } else { None };
+        let workspace = if let JoinTarget::Existing(id) = target {
+            self.find_or_borrow(id, options)?
+        } else if let Some(workspace) = shared {
+            differences::check_compatible(&workspace, &options, &channels)?;
+            workspace
+        } else {
+            let id = Uuid::new_v4().to_string();
+            options.location = Some(Location { address: self.address.clone(), workspace: id.clone() });
+            match self.host.open(options.clone()).await? {
+                OpenOutcome::Workspace(hosted) => self.register(id, hosted, options, channels),
                 OpenOutcome::NeedsTrust(request) => return Ok(JoinResult::NeedsTrust(request)),
-            },
+            }
         };
         // Opening takes time, in which the client may have retired or the server may have begun to stop.
         if let Err(error) = self.check_client(client) {
@@ -125,13 +148,23 @@ impl Registry {
         Ok(JoinResult::Joined(workspace))
     }
 
+    /// Returns the open workspace with this id. The host may have opened it for itself.
+    fn find_or_borrow(self: &Arc<Self>, id: String, options: WorkspaceOptions) -> ApiResult<Arc<HostedWorkspace>> {
+        if let Some(workspace) = self.find(&id) {
+            return Ok(workspace);
+        }
+        let hosted = self.host.lend(&id).ok_or_else(|| ApiError::not_found("that workspace has closed"))?;
+        Ok(self.register(id, hosted, options, Vec::new()))
+    }
+
     fn register(
         self: &Arc<Self>,
+        id: String,
         hosted: Arc<dyn OpenWorkspace>,
         options: WorkspaceOptions,
         channels: Vec<String>,
     ) -> Arc<HostedWorkspace> {
-        let workspace = Arc::new(HostedWorkspace::start(hosted, options, channels, self.lifetimes));
+        let workspace = Arc::new(HostedWorkspace::start(id, hosted, options, channels, self.lifetimes));
         tokio::spawn(self.clone().close_when_claims_expire(workspace.clone()));
         let mut state = self.state.lock();
         state.workspaces.push(workspace.clone());
@@ -141,6 +174,7 @@ impl Registry {
 
     async fn close_when_claims_expire(self: Arc<Self>, workspace: Arc<HostedWorkspace>) {
         while workspace.claims.next_expiry().await.is_some() {
+            workspace.engine.wait_for_background_work().await;
             self.close_if_unclaimed(&workspace).await;
         }
     }
@@ -181,6 +215,10 @@ impl Registry {
     }
 
     async fn close_if_unclaimed_locked(&self, _guard: &FolderGuard, workspace: &Arc<HostedWorkspace>) {
+        if workspace.engine.has_background_work() {
+            workspace.claims.check_again();
+            return;
+        }
         let should_close = workspace.claims.begin_closing_if_unclaimed();
         if should_close {
             workspace.close().await;
@@ -232,14 +270,11 @@ impl Registry {
         if !state.is_idle() {
             return;
         }
-        let timeout = if state.has_had_workspace {
-            self.lifetimes.idle
-        } else if self.lifetimes.is_on_demand {
+        let timeout = match (self.lifetimes.role, state.has_had_workspace) {
+            (Role::Embedded, _) | (Role::Standalone, false) => return,
             // The client that started the server needs time to join.
-            self.lifetimes.idle.max(self.lifetimes.create_grace)
-        } else {
-            // A server that the user started waits for its first client for ever.
-            return;
+            (Role::OnDemand, false) => self.lifetimes.idle.max(self.lifetimes.create_grace),
+            (_, true) => self.lifetimes.idle,
         };
         let stopped = CancellationToken::new();
         state.idle_timer = Some(stopped.clone().drop_guard());
@@ -253,7 +288,7 @@ impl Registry {
 
 /// Checks a request's folder, and turns the request into the options that the host takes.
 fn workspace_options(request: JoinRequest) -> ApiResult<WorkspaceOptions> {
-    let JoinRequest { path, env, mode, debug, data_dir, storage, sandbox, trust } = request;
+    let JoinRequest { path, env, mode, debug, data_dir, storage, sandbox, trust, target, owns_worktree } = request;
     if path.as_os_str().is_empty() {
         return Err(ApiError::required("path"));
     }
@@ -261,7 +296,19 @@ fn workspace_options(request: JoinRequest) -> ApiResult<WorkspaceOptions> {
     let cwd = crush_files::canonical(&path).map_err(unusable)?;
     cwd.read_dir().map_err(unusable)?;
     let env = parse_environment(&env);
-    Ok(WorkspaceOptions { cwd, env, mode, debug, data_dir, storage, sandbox, trust, ..WorkspaceOptions::default() })
+    Ok(WorkspaceOptions {
+        cwd,
+        env,
+        mode,
+        debug,
+        data_dir,
+        storage,
+        sandbox,
+        trust,
+        is_private: target != JoinTarget::Shared,
+        owns_worktree,
+        ..WorkspaceOptions::default()
+    })
 }
 
 #[cfg(test)]

@@ -17,7 +17,7 @@ const LIFETIMES: Lifetimes = Lifetimes {
     create_grace: Duration::from_secs(30),
     detach_grace: Duration::from_secs(10),
     idle: Duration::from_secs(60),
-    is_on_demand: false,
+    role: Role::Standalone,
 };
 const MOMENT: Duration = Duration::from_secs(1);
 
@@ -58,6 +58,12 @@ impl OpenWorkspace for FakeEngine {
         Environment::default()
     }
 
+    fn has_background_work(&self) -> bool {
+        false
+    }
+
+    async fn wait_for_background_work(&self) {}
+
     async fn close(&self) {
         self.closed.cancel();
     }
@@ -80,7 +86,7 @@ impl Connection for FakeEngine {
 }
 
 fn start_registry() -> Arc<Registry> {
-    Registry::start(Arc::new(FakeHost), LIFETIMES, CancellationToken::new())
+    Registry::start(Arc::new(FakeHost), String::new(), LIFETIMES, CancellationToken::new())
 }
 
 async fn join(registry: &Arc<Registry>, client: &str) -> Arc<HostedWorkspace> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crossterm::event::{KeyCode, KeyEvent, MouseEvent, MouseEventKind};
 use crush_domain::session::question::Response;
-use crush_ports::protocol::Command;
+use crush_ports::protocol::{Command, Prompt};
 use ratatui::layout::Position;
 
 use super::{ChatScreen, ScreenAction};
@@ -34,13 +34,27 @@ impl ChatScreen {
         self.has_turn() || self.outbox.is_busy()
     }
 
-    /// A busy session can only be left to other clients. Left alone, it could ask for a permission that nobody sees.
-    pub(crate) fn can_leave_session(&self) -> bool {
-        let is_left_to_others = self.has_turn() && !self.owns_turn() && self.outbox.is_empty();
-        is_left_to_others || !self.is_busy()
+    /// Whether the user has sent a prompt that the engine has not accepted yet.
+    pub(crate) fn has_unaccepted_prompt(&self) -> bool {
+        self.outbox.has_prompts()
     }
 
-    /// Whether quitting would stop a turn.
+    /// Whether the user has turned to the question form.
+    pub(crate) fn is_answering(&self) -> bool {
+        self.form.active().is_some()
+    }
+
+    pub(crate) fn has_selected_text(&self) -> bool {
+        self.draft.composer().editor.is_selecting()
+    }
+
+    /// Empties the editor, and returns what it held.
+    pub(crate) fn take_draft(&mut self) -> Prompt {
+        self.attachments.draft_sent();
+        self.draft.take()
+    }
+
+    /// Whether a turn is running that began here and that no other client is watching.
     pub(crate) fn owns_turn(&self) -> bool {
         self.session().is_some_and(SessionState::owns_turn)
     }
@@ -314,10 +328,6 @@ impl ChatScreen {
     /// Runs a command that concerns this screen. The application has checked that the command is available.
     pub(crate) fn run_command(&mut self, command: AppCommand, context: &mut Context) {
         match command {
-            AppCommand::NewSession => {
-                self.replace_conversation(None);
-                context.effects.push(AppEffect::LeaveSession);
-            }
             AppCommand::Initialize => {
                 self.replace_conversation(None);
                 context.effects.send(Command::EndInitializationOffers);
@@ -397,9 +407,6 @@ impl ChatScreen {
     /// Acts on what the user has chosen in a dialog.
     pub(crate) fn handle_choice(&mut self, choice: ChatChoice, context: &mut Context) {
         match choice {
-            ChatChoice::OpenSession(session) if self.session_id() == Some(&session) => {}
-            ChatChoice::OpenSession(_) if !self.can_leave_session() => context.banner.warn(STILL_WORKING),
-            ChatChoice::OpenSession(session) => self.open_session(session, context.effects),
             ChatChoice::GrantTrust => {
                 let effect = self.outbox.grant_trust();
                 self.request(effect, context.effects);

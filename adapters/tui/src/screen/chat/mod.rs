@@ -10,6 +10,7 @@ use crush_domain::extension::command::Invocation;
 use crush_domain::failure::Failure;
 use crush_domain::session::message::Message;
 use crush_domain::session::{Session, SessionId};
+use crush_domain::text;
 use crush_domain::turn::Outcome;
 use crush_ports::desktop::Pasted;
 use crush_ports::protocol::{Expansion, ModelView, Prompt, SessionEvent, SessionView, TrustRequest, WorkspaceView};
@@ -35,8 +36,10 @@ use crate::keys::AppCommand;
 use crate::state::{SessionState, WorkspaceState};
 use crate::widgets::syntax::HighlightedCode;
 
+const MAX_ACTIVITY_CHARS: usize = 200;
+
 /// One session's state, draft, outbox and panes. Without a session it shows the landing page, and its first prompt
-/// makes one. When the user opens another session in it, the draft and the outbox stay, and the rest starts afresh.
+/// makes one. When a fork takes the session's place, the draft and the outbox stay, and the rest starts afresh.
 #[derive(Default)]
 pub(crate) struct ChatScreen {
     conversation: Option<Conversation>,
@@ -57,6 +60,8 @@ pub(crate) struct ChatScreen {
 pub(crate) enum ScreenAction {
     Run(AppCommand),
     AskToQuit,
+    /// Starts a race. The text is what followed `/race`: the models, and then the task.
+    Race(Prompt),
     /// Handles this input as if the user had just given it.
     Replay(Input),
 }
@@ -218,6 +223,18 @@ impl ChatScreen {
         }
     }
 
+    /// Says what the running turn is doing or asking, or else what the model has last answered.
+    pub(crate) fn describe_activity(&self) -> String {
+        let Some(conversation) = &self.conversation else { return String::new() };
+        let Some(turn) = conversation.state.turn() else {
+            return text::one_line(self.final_answer().unwrap_or_default(), MAX_ACTIVITY_CHARS);
+        };
+        match turn.request_summary() {
+            Some(summary) => summary.to_owned(),
+            None => turn.activity().describe(conversation.transcript.latest_reply().map(Arc::as_ref)),
+        }
+    }
+
     fn final_answer(&self) -> Option<&str> {
         self.conversation.as_ref()?.transcript.final_answer()
     }
@@ -234,6 +251,7 @@ impl ChatScreen {
         match result {
             ChatResult::Command { purpose, result: Ok(()) } => self.command_succeeded(purpose, context),
             ChatResult::Command { purpose, result: Err(failure) } => self.command_failed(purpose, failure, context),
+            ChatResult::Invoked { typed, result: Ok(Expansion::NoCommand) } => return self.send_plain(typed, context),
             ChatResult::Invoked { typed, result: Ok(expansion) } => self.use_expansion(expansion, typed, context),
             ChatResult::Invoked { typed, result: Err(failure) } => {
                 self.restore_draft(typed);
@@ -301,6 +319,25 @@ impl ChatScreen {
             Purpose::Rewind { .. } => {}
         }
         context.banner.fail(failure);
+    }
+
+    /// Sends typed text that names no custom command, unless it is one of the commands for running many agents.
+    fn send_plain(&mut self, typed: Prompt, context: &mut Context) -> Option<ScreenAction> {
+        let text = typed.text.trim();
+        let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+        let command = match (word.to_lowercase().as_str(), rest) {
+            ("/agents", "") => AppCommand::Agents,
+            ("/apply", "") => AppCommand::Apply,
+            ("/background", "") => AppCommand::SendToBackground,
+            ("/race", "") => AppCommand::Race,
+            ("/race", _) => return Some(ScreenAction::Race(Prompt::new(rest.to_owned(), typed.attachments))),
+            _ => {
+                self.post(typed, context.workspace);
+                return None;
+            }
+        };
+        self.draft.attach(typed.attachments);
+        Some(ScreenAction::Run(command))
     }
 
     fn use_expansion(&mut self, expansion: Expansion, typed: Prompt, context: &mut Context) {
@@ -377,7 +414,7 @@ impl ChatScreen {
     }
 
     /// Puts a finished prompt in the outbox.
-    fn post(&mut self, prompt: Prompt, workspace: &WorkspaceState) {
+    pub(crate) fn post(&mut self, prompt: Prompt, workspace: &WorkspaceState) {
         if self.model(workspace).is_none() {
             // The files that the user refused to trust may hold the key, so they get another chance.
             self.outbox.ask_for_trust_again();

@@ -3,6 +3,7 @@
 //! They use the engine's `Timeline` and `StoredSessions` on the store directly, so that they work without a provider.
 //! Only `compact` and `context` open a workspace.
 
+mod apply;
 mod context;
 mod copy;
 mod cost;
@@ -44,6 +45,7 @@ pub(crate) async fn main(global: &GlobalArgs, action: Option<SessionAction>) -> 
         SessionAction::Prompts(session) => prompts::list(project, session).await,
         SessionAction::Fork(args) => manage::fork(project, args).await,
         SessionAction::Diff(session) => diff::main(project, session).await,
+        SessionAction::Apply(args) => apply::main(project, args).await,
         SessionAction::Cost(session) => cost::main(project, session).await,
         SessionAction::Export(args) => export::main(project, args).await,
         SessionAction::Compact(args) => context::compact(project, config, args).await,

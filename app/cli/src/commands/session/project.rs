@@ -6,7 +6,8 @@ use std::sync::Arc;
 use crush_config::Config;
 use crush_domain::failure::Failure;
 use crush_domain::session::{self, SessionId};
-use crush_engine::{StoredSessions, Timeline};
+use crush_engine::{Applier, StoredSessions, Timeline};
+use crush_git::WorktreeSessions;
 use crush_ports::checkpoints::Checkpoints;
 use crush_ports::store::{SessionStore, StoredSession};
 
@@ -31,6 +32,10 @@ impl StoredProject {
     /// The engine's undo, fork and diffs, with files named relative to `cwd`.
     pub(super) fn timeline(&self, cwd: &Path) -> Timeline {
         Timeline::new(self.store.clone(), self.checkpoints.clone(), cwd.to_owned())
+    }
+
+    pub(super) fn applier(&self) -> Applier {
+        Applier::new(self.store.clone(), self.checkpoints.clone(), Arc::new(WorktreeSessions::new(&self.cwd)))
     }
 
     /// The engine's rename and delete.

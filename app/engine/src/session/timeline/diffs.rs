@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crush_domain::failure::Failure;
 use crush_domain::project::checkpoint::{self, Move, Node, PathChange, Step, StepKind};
-use crush_domain::project::undo;
+use crush_domain::project::{apply, undo};
 use crush_domain::session::SessionId;
 use crush_domain::session::message::Message;
 use crush_domain::tool::builtin;
@@ -72,7 +72,9 @@ impl<'a> DiffBuilder<'a> {
     ) -> Result<SessionChanges, Failure> {
         let all_steps = self.checkpoints.steps(session).await?;
         let unrecorded = undo::unrecorded(messages, &all_steps);
-        let steps = steps::in_effect(all_steps, messages, &store.undos(session).await?);
+        let mut steps = steps::in_effect(all_steps, messages, &store.undos(session).await?);
+        // An apply repeats a worktree's changes in the main checkout, so it would show each of them twice.
+        steps.retain(|step| step.id.call != apply::STEP);
         let (left_out, shown): (Vec<_>, Vec<_>) =
             checkpoint::combined(steps::changes_of_calls(&steps)).into_iter().partition(is_left_out_of_patch);
 

@@ -2,6 +2,7 @@
 //!
 //! None of this needs a model or a turn, so the command line uses it without opening a workspace.
 
+mod apply;
 mod diffs;
 mod fork;
 mod intent;
@@ -21,6 +22,7 @@ use crush_ports::checkpoints::{Checkpoints, RestoreBackups};
 use crush_ports::protocol::{RewindView, SessionChanges};
 use crush_ports::store::{Change, Claim, SessionStore};
 
+pub use self::apply::{Applier, ApplyPlan};
 use self::diffs::DiffBuilder;
 pub use self::planner::UndoPlan;
 use self::planner::UndoPlanner;

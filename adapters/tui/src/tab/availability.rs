@@ -1,14 +1,17 @@
 //! Decides which commands can run now. The palette lists those, and the key of any other says why it does nothing.
 
+use crush_domain::worktree;
+
 use crate::dialog::PaletteItem;
 use crate::keys::{self, Action, AppCommand};
 use crate::screen::ChatScreen;
-use crate::state::{SessionState, WorkspaceState};
+use crate::state::{SessionState, SessionSummary, WorkspaceState};
 
 /// The facts that the availability of a command depends on.
 pub(super) struct Availability<'a> {
     pub workspace: &'a WorkspaceState,
     pub screen: &'a ChatScreen,
+    pub others: &'a [SessionSummary],
     pub has_dialog: bool,
     pub has_external_editor: bool,
 }
@@ -20,6 +23,7 @@ impl Availability<'_> {
         let model = self.screen.model(self.workspace).map(|view| &view.model);
         let has_thinking = model.is_some_and(|model| model.can_reason && model.reasoning_levels.is_empty());
         let has_effort = model.is_some_and(|model| model.can_reason && !model.reasoning_levels.is_empty());
+        let is_other_waiting = self.others.iter().any(SessionSummary::is_waiting);
         let reason = match command {
             AppCommand::Summarize
             | AppCommand::Search
@@ -43,7 +47,15 @@ impl Availability<'_> {
                 "There are no to-dos, and nothing is queued."
             }
             AppCommand::McpServers if self.workspace.mcp_servers().is_empty() => "No MCP server is configured.",
-            AppCommand::Answer if !self.screen.has_form() && !self.has_dialog => "Nothing waits for an answer.",
+            AppCommand::Answer if !self.screen.has_form() && !self.has_dialog && !is_other_waiting => {
+                "Nothing waits for an answer."
+            }
+            AppCommand::Apply if !has_session || !self.is_in_worktree() => "This session has no worktree to apply.",
+            AppCommand::NextSession | AppCommand::PreviousSession | AppCommand::CloseSession
+                if self.others.is_empty() =>
+            {
+                "No other session is open here."
+            }
             AppCommand::Queue if !self.has_queue() => "Nothing is queued.",
             _ => return None,
         };
@@ -78,6 +90,10 @@ impl Availability<'_> {
         if is_on { format!("Disable {label}") } else { format!("Enable {label}") }
     }
 
+    fn is_in_worktree(&self) -> bool {
+        self.workspace.view().is_some_and(|view| worktree::name_of(&view.cwd).is_some())
+    }
+
     fn has_queue(&self) -> bool {
         self.screen.session().is_some_and(|session| !session.queue().is_empty())
     }
@@ -91,8 +107,8 @@ impl Availability<'_> {
 /// the turn unwatched, when it could ask for a permission that nobody sees.
 pub(super) fn must_wait(command: AppCommand, screen: &ChatScreen) -> bool {
     match command {
-        AppCommand::NewSession => !screen.can_leave_session(),
         AppCommand::Summarize
+        | AppCommand::Apply
         | AppCommand::Undo
         | AppCommand::Redo
         | AppCommand::Rewind

@@ -1,56 +1,69 @@
 //! Routes what the user does. An input is offered to the layers from the top down: the keys that always apply, the top
-//! dialog, and then the active screen. Commands, and the choices made in dialogs, go to the part that they concern.
+//! dialog, and then the screen. Commands, and the choices made in dialogs, go to the part that they concern.
 
 use crush_domain::permission::Mode;
 use crush_domain::settings::preferences::Preference;
 use crush_ports::protocol::Command;
 
-use super::App;
 use super::availability::{self, Availability};
+use super::{Tab, TabRequest};
 use crate::dialog::{
-    Choice, Help, Images, Initialize, Jobs, Models, Palette, Quit, Reaction, Sessions, SignIn, Yolo, menus,
+    AgentAction, Choice, Help, Images, Initialize, Jobs, Palette, Reaction, Sessions, SignIn, Yolo, menus,
 };
 use crate::effect::{AppEffect, DialogEffect, Effect};
-use crate::input::{Input, Report};
+use crate::input::Input;
 use crate::keys::{Action, AppCommand, Scope};
 use crate::screen::{STILL_WORKING, ScreenAction};
+use crate::state::SessionSummary;
 
-impl App {
+impl Tab {
     pub(crate) fn handle_input(&mut self, input: &Input) {
-        if let Input::Report(report) = input {
-            self.handle_report(*report);
-        } else if self.is_key_for(input, Scope::Always, AppCommand::Quit) {
-            self.ask_to_quit();
+        if self.is_key_for(input, Scope::Always, AppCommand::Quit) {
+            self.requests.push_back(TabRequest::AskToQuit);
         } else if self.is_key_for(input, Scope::Editor, AppCommand::Paste) {
-            self.screens.active_mut().paste_clipboard(&mut self.effects);
+            self.screen.paste_clipboard(&mut self.effects);
         } else if self.is_key_for(input, Scope::Prompt, AppCommand::Answer) && self.dialogs.is_answering() {
             self.dialogs.toggle_answering();
+        } else if self.is_key_for(input, Scope::Prompt, AppCommand::Answer) && self.leaves_answer_key_to_others() {
+            self.requests.push_back(TabRequest::Run(AppCommand::Answer));
         } else {
             if !self.has_had_input {
                 self.has_had_input = true;
-                self.screens.active().prefetch_files(&mut self.effects);
+                self.screen.prefetch_files(&mut self.effects);
             }
             self.offer_to_layers(input);
         }
         self.start_due_work();
     }
 
-    /// Handles what was typed before the first frame, which cannot have been meant for the welcome dialog.
-    pub(crate) fn handle_typed_ahead(&mut self, inputs: &[Input]) {
-        if inputs.iter().any(|input| matches!(input, Input::Key(_) | Input::Paste(_))) {
-            self.dialogs.make_wait::<Models>();
+    /// Does what the user has chosen for this session in another tab. If the session is still opening, that waits.
+    pub(crate) fn act(&mut self, action: AgentAction) {
+        let Some(session) = self.screen.session_id().cloned() else {
+            self.action_on_opening = Some(action);
+            return;
+        };
+        match action {
+            AgentAction::Open => {}
+            AgentAction::Answer if self.is_answering() => {}
+            AgentAction::Answer => self.run_command(AppCommand::Answer),
+            AgentAction::Apply => self.run_command(AppCommand::Apply),
+            AgentAction::Steer(text) => self.send(text.as_str().into()),
+            AgentAction::Stop => self.effects.push(AppEffect::SendAtOnce(Command::Cancel { session })),
         }
-        for input in inputs {
-            self.handle_input(input);
-        }
+        self.start_due_work();
     }
 
-    fn handle_report(&mut self, report: Report) {
-        match report {
-            Report::Background(color) => self.appearance.set_background(color, self.workspace.preferences()),
-            Report::Focus(is_focused) => self.attention.set_focused(is_focused),
-            Report::RichNotifications => self.attention.enable_rich_notifications(),
-        }
+    /// Whether the keyboard is on a prompt or a form, or will be once the session has opened.
+    pub(crate) fn is_answering(&self) -> bool {
+        self.dialogs.is_answering()
+            || self.screen.is_answering()
+            || matches!(self.action_on_opening, Some(AgentAction::Answer))
+    }
+
+    /// Whether the answer key is for another session, because nothing here has a use for it.
+    fn leaves_answer_key_to_others(&self) -> bool {
+        let has_use = !self.dialogs.is_empty() || self.screen.has_form() || self.screen.has_selected_text();
+        !has_use && self.others.iter().any(SessionSummary::is_waiting)
     }
 
     fn is_key_for(&self, input: &Input, scope: Scope, command: AppCommand) -> bool {
@@ -60,7 +73,7 @@ impl App {
 
     fn offer_to_layers(&mut self, input: &Input) {
         if self.dialogs.is_waiting() {
-            let action = self.screens.active().action_for(input, self.workspace.keys(), &self.dialogs);
+            let action = self.screen.action_for(input, self.workspace.keys(), &self.dialogs);
             // Starting to work puts off the offer to initialise the project until the next start.
             if action != Some(Action::Run(AppCommand::Answer)) {
                 self.dialogs.close::<Initialize>();
@@ -69,7 +82,7 @@ impl App {
         if let Some(reaction) = self.dialogs.handle_input(input) {
             return self.handle_reaction(reaction, input);
         }
-        let (screen, mut context) = self.active_screen();
+        let (screen, mut context) = self.screen_and_context();
         if let Some(action) = screen.handle_input(input, &mut context) {
             self.handle_screen_action(action);
         }
@@ -78,7 +91,8 @@ impl App {
     pub(super) fn handle_screen_action(&mut self, action: ScreenAction) {
         match action {
             ScreenAction::Run(command) => self.run_command(command),
-            ScreenAction::AskToQuit => self.ask_to_quit(),
+            ScreenAction::AskToQuit => self.requests.push_back(TabRequest::AskToQuit),
+            ScreenAction::Race(prompt) => self.requests.push_back(TabRequest::Race(prompt)),
             ScreenAction::Replay(input) => self.handle_input(&input),
         }
     }
@@ -114,12 +128,12 @@ impl App {
     fn handle_choice(&mut self, choice: Choice) {
         match choice {
             Choice::Chat(choice) => {
-                let (screen, mut context) = self.active_screen();
+                let (screen, mut context) = self.screen_and_context();
                 screen.handle_choice(choice, &mut context);
             }
             Choice::Command(command) => self.run_command(command),
             Choice::Effect(effect) => self.effects.push(effect),
-            Choice::Quit => self.has_quit = true,
+            Choice::Root(choice) => self.requests.push_back(TabRequest::Choose(choice)),
             Choice::RefuseTrust => {}
             Choice::EnableYolo => self.set_mode(Mode { yolo: true, ..self.workspace.mode() }),
             Choice::Theme(name) => {
@@ -137,7 +151,8 @@ impl App {
     fn availability(&self) -> Availability<'_> {
         Availability {
             workspace: &self.workspace,
-            screen: self.screens.active(),
+            screen: &self.screen,
+            others: &self.others,
             has_dialog: !self.dialogs.is_empty(),
             has_external_editor: self.has_external_editor,
         }
@@ -149,15 +164,28 @@ impl App {
         if let Some(reason) = self.availability().disabled_reason(command) {
             return self.banner.info(reason);
         }
-        let screen = self.screens.active();
+        let screen = &self.screen;
         if availability::must_wait(command, screen) {
             return self.banner.warn(STILL_WORKING);
         }
         let mode = self.workspace.mode();
         let preferences = self.workspace.preferences();
         match command {
-            AppCommand::Quit if screen.owns_turn() => self.ask_to_quit(),
-            AppCommand::Quit => self.has_quit = true,
+            AppCommand::Quit
+            | AppCommand::NewSession
+            | AppCommand::NewWorktreeSession
+            | AppCommand::NextSession
+            | AppCommand::PreviousSession
+            | AppCommand::CloseSession
+            | AppCommand::Agents
+            | AppCommand::SendToBackground
+            | AppCommand::Race => self.requests.push_back(TabRequest::Run(command)),
+            AppCommand::Answer if self.leaves_answer_key_to_others() => {
+                self.requests.push_back(TabRequest::Run(command));
+            }
+            AppCommand::Suspend if self.others.iter().any(SessionSummary::has_turn) => {
+                self.banner.warn("Another session is still working, and would stop too.");
+            }
             AppCommand::Suspend => self.effects.push(Effect::Suspend),
             AppCommand::Answer if self.dialogs.has_prompt_on_top() => self.dialogs.toggle_answering(),
             AppCommand::Help => self.dialogs.open(Help::new(self.workspace.keys().clone())),
@@ -191,19 +219,10 @@ impl App {
             AppCommand::McpServers => self.dialogs.open(menus::mcp_servers(self.workspace.mcp_servers())),
             AppCommand::Docker => self.toggle_docker_mcp(),
             _ => {
-                let (screen, mut context) = self.active_screen();
+                let (screen, mut context) = self.screen_and_context();
                 screen.run_command(command, &mut context);
             }
         }
-    }
-
-    /// Asks the user to confirm. Asking again while that question is on top is the confirmation.
-    fn ask_to_quit(&mut self) {
-        if self.dialogs.top_is::<Quit>() {
-            self.has_quit = true;
-        }
-        let stops_turn = self.screens.active().owns_turn();
-        self.dialogs.open(Quit::new(stops_turn, self.workspace.keys().key_for(AppCommand::Quit)));
     }
 
     fn toggle_docker_mcp(&mut self) {
