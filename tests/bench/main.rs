@@ -5,6 +5,7 @@
 //! hot functions.
 #![expect(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark reports, or stops at its first fault")]
 
+mod agents;
 mod checkpoints;
 mod interface;
 #[allow(dead_code, unused_imports, reason = "the suite uses the rest")]
@@ -24,7 +25,7 @@ mod steps;
 use std::path::PathBuf;
 use std::time::Duration;
 
-const GROUPS: [(&str, fn()); 8] = [
+const GROUPS: [(&str, fn()); 9] = [
     ("steps", steps::main),
     ("scale", scale::main),
     ("search", search::main),
@@ -33,6 +34,7 @@ const GROUPS: [(&str, fn()); 8] = [
     ("checkpoints", checkpoints::main),
     ("recall", recall::main),
     ("server", server::main),
+    ("agents", agents::main),
 ];
 
 fn main() {

@@ -97,6 +97,14 @@ impl Interface {
         Instant::now()
     }
 
+    /// Reads output for this long.
+    pub(crate) fn read_for(&mut self, time: Duration) {
+        let end = Instant::now() + time;
+        while let Ok((_, bytes)) = self.output.recv_timeout(end.saturating_duration_since(Instant::now())) {
+            self.screen.process(&bytes);
+        }
+    }
+
     /// Presses `keys` and measures how long it takes for `shown` to appear.
     pub(crate) fn time_keys(&mut self, keys: &str, shown: &str) -> Duration {
         let start = self.wait_for_quiet(QUIET);
