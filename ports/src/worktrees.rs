@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
+use crush_domain::project::apply::Applied;
 use crush_domain::session::SessionId;
 
 /// Remembers which worktree each session works in, and finds a worktree's changes.
@@ -15,6 +16,11 @@ pub trait Worktrees: Send + Sync {
 
     /// The name of the worktree in which `session` works, if it has one.
     fn worktree_of(&self, session: &SessionId) -> Option<String>;
+
+    /// The applies that a worktree has had, oldest first.
+    fn applies(&self, worktree: &str) -> Vec<Applied>;
+
+    fn record_apply(&self, worktree: &str, applied: Applied) -> Result<(), Failure>;
 
     /// Compares a worktree's files, committed or not, with an earlier [`WorktreeChanges::version`] of them, or else
     /// with those that it started from. Ignored files are left out.
@@ -28,6 +34,8 @@ pub struct WorktreeChanges {
     /// The top folder of the main checkout.
     pub main_checkout: PathBuf,
     pub paths: Vec<ChangedPath>,
+    /// The ignored files that were copied to the worktree, and now differ from those of the main checkout.
+    pub left_out: Vec<PathBuf>,
     /// Holds the earlier versions on disk, which are removed when this is dropped.
     pub earlier_copies: Box<dyn Send + Sync>,
 }

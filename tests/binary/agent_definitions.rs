@@ -75,7 +75,7 @@ fn a_bad_file_is_named_and_the_rest_work() {
 #[test]
 fn an_agent_with_a_guard_that_cannot_be_honoured_is_skipped() {
     let machine = new_machine(vec![Reply::text("Hi.")]);
-    for (name, guard) in [("hooked", "hooks:\n  PreToolUse: []"), ("loner", "isolation: worktree")] {
+    for (name, guard) in [("hooked", "hooks:\n  PreToolUse: []"), ("loner", "isolation: remote")] {
         let text = format!("---\nname: {name}\ndescription: Guarded helper.\n{guard}\n---\nWork.");
         machine.write(&format!(".claude/agents/{name}.md"), text);
     }

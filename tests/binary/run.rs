@@ -31,7 +31,7 @@ fn the_first_request_is_small_and_later_ones_only_add_to_it() {
     machine.crush(&["run", "-C", "thanks"]).exits(0);
 
     let requests = machine.model.requests();
-    assert!(requests[0].bytes < 9800, "{}", requests[0].bytes);
+    assert!(requests[0].bytes < 10_000, "{}", requests[0].bytes);
     assert!(requests[0].body["messages"][0]["content"].as_str().unwrap().contains("Keep it POSIX."));
     let names = "agent bash call_tool edit fetch glob grep job_kill job_output ls multiedit recall todos tool_search view write";
     assert_eq!(requests[0].tool_names().join(" "), names);

@@ -22,6 +22,7 @@ use crush_domain::model::provider::{Endpoint, Provider, ProviderType};
 use crush_domain::model::selection::ModelSettings;
 use crush_domain::model::{Model, ModelRef, Slot};
 use crush_domain::permission::{Mode, Rule};
+use crush_domain::project::apply::Applied;
 use crush_domain::recall::Terms;
 use crush_domain::recall::precedent::Precedent;
 use crush_domain::secret::Secret;
@@ -138,6 +139,14 @@ impl Worktrees for NoWorktrees {
 
     fn worktree_of(&self, _: &SessionId) -> Option<String> {
         None
+    }
+
+    fn applies(&self, _: &str) -> Vec<Applied> {
+        Vec::new()
+    }
+
+    fn record_apply(&self, _: &str, _: Applied) -> Result<(), Failure> {
+        Err(Failure::new("there are no worktrees"))
     }
 
     async fn changes(&self, _: String, _: Option<String>) -> Result<WorktreeChanges, Failure> {

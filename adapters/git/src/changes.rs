@@ -7,9 +7,9 @@ use crush_domain::failure::{Failure, Kind};
 use crush_ports::worktrees::{ChangedPath, WorktreeChanges};
 
 use crate::command::{Git, git};
-use crate::location;
 use crate::origin::Origin;
 use crate::snapshot::Snapshot;
+use crate::{ignored, location};
 
 /// The modes by which git marks an entry as missing, as a folder and as a submodule.
 const MISSING: &str = "000000";
@@ -21,7 +21,11 @@ pub(crate) fn find(repository: &Path, name: &str, since: Option<String>) -> Resu
     let top = location::find(repository, name);
     if !top.join(".git").is_file() {
         let failure = Failure::new(format!("there is no worktree {name}, so there is nothing to apply"));
-        return Err(failure.hint("a worktree that holds no work is removed").of(Kind::NotFound));
+        let hint = match git(repository, &["rev-parse", "--verify", &format!("refs/heads/crush/{name}")]) {
+            Ok(_) => format!("its commits are on the branch crush/{name}, which `git merge` brings in"),
+            Err(_) => "a worktree that holds no work is removed".to_owned(),
+        };
+        return Err(failure.hint(hint).of(Kind::NotFound));
     }
     let snapshot = Snapshot::of(&top)?;
     if let Some(nested) = snapshot.nested_repositories.first() {
@@ -66,13 +70,38 @@ pub(crate) fn find(repository: &Path, name: &str, since: Option<String>) -> Resu
             changed.after = Some(top.join(path));
         }
     }
+    create_what_the_setup_made(repository, &top, &Origin::read(repository, name), &mut paths);
     check_out(&top, &base, &earlier_files, &copies.path().join("index"), &earlier)?;
     Ok(WorktreeChanges {
         version: snapshot.tree,
         main_checkout: repository.to_owned(),
         paths: paths.into_values().collect(),
+        left_out: ignored::changed_included(repository, &top)?,
         earlier_copies: Box::new(copies),
     })
+}
+
+/// The main checkout never had the files that the set-up command made. If the work has changed one, it is applied as a
+/// new file, with the folders above it.
+fn create_what_the_setup_made(
+    repository: &Path,
+    top: &Path,
+    origin: &Origin,
+    paths: &mut BTreeMap<PathBuf, ChangedPath>,
+) {
+    let (Some(before), Some(after)) = (&origin.before_setup, &origin.files) else { return };
+    let listing = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", before, after];
+    let is_missing = |path: &Path| repository.join(path).symlink_metadata().is_err();
+    // If git has pruned the earlier commit, such a file shows as a conflict.
+    for made in Git::new(top, &listing).entries().unwrap_or_default() {
+        if !is_missing(&made) || paths.remove(&made).is_none_or(|changed| changed.after.is_none()) {
+            continue;
+        }
+        for path in made.ancestors().take_while(|path| is_missing(path)) {
+            let created = ChangedPath { path: path.to_owned(), before: None, after: Some(top.join(path)) };
+            paths.insert(path.to_owned(), created);
+        }
+    }
 }
 
 /// The commit whose files the work started from. Commits that both checkouts have by now are no part of the work.

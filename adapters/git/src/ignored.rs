@@ -13,25 +13,40 @@ const INCLUDE_FILE: &str = ".worktreeinclude";
 /// Copies the files that match a pattern of the repository's `.worktreeinclude`, and that git ignores, to a worktree.
 /// Returns whether any matched.
 pub(crate) fn copy_included(repository: &Path, worktree: &Path) -> Result<bool, Failure> {
-    let Ok(patterns) = fs::read(repository.join(INCLUDE_FILE)) else { return Ok(false) };
-    if patterns.contains(&0) {
-        let failure = Failure::new(format!("{INCLUDE_FILE} is not UTF-8 text, so git cannot read its patterns"));
-        return Err(failure.hint("save it as UTF-8"));
-    }
-    let listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-from", INCLUDE_FILE];
-    let mut matching = Git::new(repository, &listing).entries()?;
-    // Our own folder holds the sessions, and may hold other worktrees.
-    matching.retain(|path| !path.starts_with(".crush"));
-    if matching.is_empty() {
-        return Ok(false);
-    }
-    for path in Git::new(repository, &["check-ignore", "-z", "--stdin"]).reading(&matching).found_entries()? {
-        copy(&repository.join(&path), worktree, &path).map_err(|error| {
+    let included = included_in(repository, repository)?;
+    for path in &included {
+        copy(&repository.join(path), worktree, path).map_err(|error| {
             Failure::new(format!("cannot copy {} to the worktree: {error}", path.display()))
                 .hint(format!("make it readable, or take it out of {INCLUDE_FILE}"))
         })?;
     }
-    Ok(true)
+    Ok(!included.is_empty())
+}
+
+/// Returns the included files of a worktree that differ from those of the main checkout.
+pub(crate) fn changed_included(repository: &Path, worktree: &Path) -> Result<Vec<PathBuf>, Failure> {
+    let mut included = included_in(repository, worktree)?;
+    let content = |file: PathBuf| if file.is_file() { fs::read(file).ok() } else { None };
+    included.retain(|path| content(worktree.join(path)) != content(repository.join(path)));
+    Ok(included)
+}
+
+/// Lists the ignored files of the checkout at `top` that match a pattern of the repository's `.worktreeinclude`.
+fn included_in(repository: &Path, top: &Path) -> Result<Vec<PathBuf>, Failure> {
+    let include_file = repository.join(INCLUDE_FILE);
+    let Ok(patterns) = fs::read(&include_file) else { return Ok(Vec::new()) };
+    if patterns.contains(&0) {
+        let failure = Failure::new(format!("{INCLUDE_FILE} is not UTF-8 text, so git cannot read its patterns"));
+        return Err(failure.hint("save it as UTF-8"));
+    }
+    let listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-from", &include_file.to_string_lossy()];
+    let mut matching = Git::new(top, &listing).entries()?;
+    // Our own folder holds the sessions, and may hold other worktrees.
+    matching.retain(|path| !path.starts_with(".crush"));
+    if matching.is_empty() {
+        return Ok(matching);
+    }
+    Git::new(top, &["check-ignore", "-z", "--stdin"]).reading(&matching).found_entries()
 }
 
 /// Copies a file or a link to `path` in the worktree, unless something is there or a link would lead out of it.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crush_domain::failure::Failure;
+use crush_domain::project::apply::Applied;
 use crush_files::{Checkout, Visibility};
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +22,10 @@ pub(crate) struct Origin {
     pub needs_setup: bool,
     /// A hash of the names, sizes and times of the ignored files, from when the worktree became ready.
     pub ignored_files: Option<u64>,
+    /// A commit of the files from before the set-up command ran.
+    pub before_setup: Option<String>,
+    /// The applies that the worktree has had, oldest first.
+    pub applies: Vec<Applied>,
 }
 
 impl Origin {

@@ -7,12 +7,14 @@ use std::{fs, io};
 
 use async_trait::async_trait;
 use crush_domain::failure::{Failure, Kind};
+use crush_domain::project::apply::Applied;
 use crush_domain::session::SessionId;
 use crush_domain::worktree;
 use crush_files::{Checkout, Visibility};
 use crush_ports::worktrees::{WorktreeChanges, Worktrees};
 
 use crate::command::off_thread;
+use crate::origin::Origin;
 use crate::{changes, location};
 
 /// The records of one clone, as seen from one of its folders.
@@ -44,6 +46,12 @@ impl WorktreeSessions {
         self.folder.as_deref().is_some_and(Path::is_dir)
     }
 
+    /// The top folder of the main checkout, once `name` has been checked for use in a path.
+    fn repository_for(&self, name: &str) -> Result<&Path, Failure> {
+        worktree::check_name(name).map_err(Failure::new)?;
+        self.repository.as_deref().ok_or_else(|| Failure::new("this folder is in no git repository"))
+    }
+
     fn record(&self, session: &SessionId, name: &str) -> io::Result<()> {
         let Some(folder) = &self.folder else { return Ok(()) };
         crush_files::create_private_dir(folder)?;
@@ -60,9 +68,19 @@ impl Worktrees for WorktreeSessions {
         Some(name)
     }
 
+    fn applies(&self, name: &str) -> Vec<Applied> {
+        self.repository_for(name).map(|repository| Origin::read(repository, name).applies).unwrap_or_default()
+    }
+
+    fn record_apply(&self, name: &str, applied: Applied) -> Result<(), Failure> {
+        let repository = self.repository_for(name)?;
+        let mut origin = Origin::read(repository, name);
+        origin.applies.push(applied);
+        origin.write(repository, name)
+    }
+
     async fn changes(&self, name: String, since: Option<String>) -> Result<WorktreeChanges, Failure> {
-        worktree::check_name(&name).map_err(Failure::new)?;
-        let repository = self.repository.clone().ok_or_else(|| Failure::new("this folder is in no git repository"))?;
+        let repository = self.repository_for(&name)?.to_owned();
         off_thread(move || changes::find(&repository, &name, since)).await
     }
 

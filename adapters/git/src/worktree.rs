@@ -17,7 +17,7 @@ use crate::{ignored, location};
 pub fn find_repository(cwd: &Path) -> Result<PathBuf, Failure> {
     let add_hint = |failure: Failure| failure.hint("a worktree needs a git repository with a commit");
     let top = git(cwd, &["rev-parse", "--show-toplevel"]).map_err(add_hint)?;
-    git(cwd, &["rev-parse", "HEAD"]).map_err(add_hint)?;
+    git(cwd, &["rev-parse", "HEAD"]).map_err(|_| add_hint(Failure::new("this repository has no commit yet")))?;
     Ok(PathBuf::from(top))
 }
 
@@ -53,7 +53,7 @@ impl Worktree {
         repository: PathBuf,
         name: String,
         files: Option<&Snapshot>,
-        warn: impl FnOnce(String),
+        warn: impl Fn(String),
     ) -> Result<Self, Failure> {
         let cannot_make = |error: io::Error| Failure::new(format!("cannot make the worktree {name}: {error}"));
         let checkout = Checkout::containing(&repository).ok_or_else(|| Failure::new("cannot read the repository"))?;
@@ -102,6 +102,7 @@ impl Worktree {
     pub fn finish_setup(&self, setup: Setup, has_run_command: bool) -> Result<(), Failure> {
         let mut origin = self.origin();
         if setup.is_untouched && has_run_command {
+            origin.before_setup = origin.base().map(str::to_owned);
             self.start_from(&Snapshot::of(&self.path)?, &mut origin)?;
             origin.ignored_files = ignored::fingerprint(&self.path)?;
         }
@@ -132,11 +133,17 @@ impl Worktree {
         format!("refs/crush/bases/{}", self.name)
     }
 
-    /// The folder of the worktree that corresponds to `folder` of the main checkout, or its top if it has none.
-    pub fn counterpart_of(&self, folder: &Path) -> PathBuf {
+    /// The folder of the worktree that corresponds to `folder` of the main checkout. It is created if git has not
+    /// made it, so that a command meant for that folder never runs in another.
+    pub fn counterpart_of(&self, folder: &Path) -> Result<PathBuf, Failure> {
         let relative = folder.strip_prefix(&self.repository).unwrap_or(Path::new(""));
-        let counterpart = self.path.join(relative);
-        if counterpart.is_dir() { counterpart } else { self.path.clone() }
+        let counterpart: PathBuf = self.path.iter().chain(relative).collect();
+        let is_behind_link = relative.ancestors().any(|above| self.path.join(above).is_symlink());
+        if is_behind_link || fs::create_dir_all(&counterpart).is_err() {
+            let failure = Failure::new(format!("{} is no folder in the worktree {}", relative.display(), self.name));
+            return Err(failure.hint("commit the folder, or start from the top of the repository"));
+        }
+        Ok(counterpart)
     }
 
     /// Removes the worktree if it is unchanged and no other process uses it. Otherwise it says where the work is.
@@ -153,12 +160,16 @@ impl Worktree {
         Some(KeptWorktree { name: self.name.clone(), path: self.path.clone(), branch })
     }
 
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     fn branch(&self) -> String {
         format!("crush/{}", self.name)
     }
 
     /// Makes sure that a working checkout is at `self.path`, by reusing, repairing or adding one.
-    fn check_out(&self, files: Option<&Snapshot>, warn: impl FnOnce(String)) -> Result<(), Failure> {
+    fn check_out(&self, files: Option<&Snapshot>, warn: impl Fn(String)) -> Result<(), Failure> {
         let listed = self.listed_path()?;
         if listed.as_ref() == Some(&self.path) && is_checkout_top(&self.path) {
             return Ok(());
@@ -181,7 +192,24 @@ impl Worktree {
             let fate = if old.exists() { "belongs to another copy of the project" } else { "was removed" };
             warn(format!("{} {fate}, so it is made again without what was not committed in it", old.display()));
         }
+        let has_old_branch = listed.is_none() && files.is_none() && self.has_branch();
+        if has_old_branch && !self.delete_spent_branch() {
+            warn(format!("the branch {} exists already, so the worktree starts from it", self.branch()));
+        }
         self.add(listed.as_deref(), files)
+    }
+
+    fn has_branch(&self) -> bool {
+        git(&self.repository, &["rev-parse", "--verify", &format!("refs/heads/{}", self.branch())]).is_ok()
+    }
+
+    /// Deletes the branch that an earlier worktree of this name has left, unless it holds work. Returns whether it did.
+    fn delete_spent_branch(&self) -> bool {
+        let origin = self.origin();
+        if origin.head.is_none() || origin.has_users_branch || !self.is_merged(&self.branch()) {
+            return false;
+        }
+        git(&self.repository, &["branch", "-D", &self.branch()]).is_ok()
     }
 
     /// The path at which git believes the worktree to be, if it knows one of this name.
@@ -195,17 +223,16 @@ impl Worktree {
     fn add(&self, listed_path: Option<&Path>, files: Option<&Snapshot>) -> Result<(), Failure> {
         let path = self.path.to_string_lossy();
         let branch = self.branch();
-        let has_branch = git(&self.repository, &["rev-parse", "--verify", &format!("refs/heads/{branch}")]).is_ok();
         let mut origin = Origin { needs_setup: true, ..Origin::default() };
         let added = if let Some(files) = files {
             origin.head = Some(files.head.clone());
             self.add_with_files(files, &mut origin)
-        } else if !has_branch {
+        } else if !self.has_branch() {
             let head = origin.head.insert(git(&self.repository, &["rev-parse", "HEAD"])?);
             git(&self.repository, &["worktree", "add", "-b", &branch, &path, head])
         } else if listed_path.is_some() {
             // The files that were not committed have gone with the old folder.
-            origin = Origin { files: None, needs_setup: true, ..self.origin() };
+            origin = Origin { files: None, needs_setup: true, applies: Vec::new(), ..self.origin() };
             // Git still remembers the old worktree, and would refuse to check its branch out twice.
             git(&self.repository, &["worktree", "add", "--force", &path, &branch])
         } else {
@@ -258,6 +285,12 @@ impl Worktree {
             return Ok(false);
         }
         if origin.head.as_ref() != Some(&head) && !self.is_merged(&head) {
+            return Ok(false);
+        }
+        // Taking back work that has been applied is work too.
+        if let Some(applied) = origin.applies.last()
+            && applied.version != Snapshot::of(&self.path)?.tree
+        {
             return Ok(false);
         }
         if ignored::fingerprint(&self.path)?.is_some_and(|hash| origin.ignored_files != Some(hash)) {

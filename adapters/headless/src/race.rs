@@ -142,7 +142,8 @@ fn record(view: &RaceView, report: &mut Report) {
 /// Says why an entry's turn ended early, if it did.
 fn error_of(entry: &RaceEntry) -> Option<&str> {
     let has_ended_early = entry.has_finished && entry.outcome != Some(Outcome::Done);
-    has_ended_early.then_some(&entry.activity)
+    // A check that fails without any output leaves a colon with nothing after it.
+    has_ended_early.then(|| entry.activity.trim_end_matches(':'))
 }
 
 fn table(view: &RaceView) -> String {

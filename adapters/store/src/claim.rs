@@ -14,6 +14,6 @@ pub(crate) fn this_process() -> String {
 pub(crate) fn in_use(session: &SessionId, holder: &str) -> Failure {
     let holder = if holder.is_empty() { "another process".into() } else { text::one_line(holder, 200) };
     Failure::new(format!("session {} is in use by {holder}", session.short()))
-        .hint("wait for its turn to end, or start a new session")
+        .hint("wait for its turn to end, or start a new session; `crush agents` shows what the turn is doing")
         .of(Kind::Conflict)
 }

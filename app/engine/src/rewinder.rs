@@ -103,16 +103,14 @@ impl Rewinder {
     }
 
     pub(crate) async fn preview_apply(&self, id: &SessionId) -> Result<ApplyView, Failure> {
-        let view = self.sessions.snapshot(id, NO_CLIENT).await?;
-        Ok(self.applier.plan(id, &view.messages, None, MAX_DIFF_BYTES).await?.view)
+        Ok(self.applier.plan(id, None, MAX_DIFF_BYTES).await?.view)
     }
 
     /// Merges the work in an idle session's worktree into the main checkout.
     pub(crate) async fn apply(&self, id: &SessionId) -> Result<(), Failure> {
         let session = self.sessions.lock_loaded(id).await?;
         let claim = session.claim().await?;
-        let messages = session.state().history.messages().clone();
-        let plan = self.applier.plan(id, &messages, None, 0).await?;
+        let plan = self.applier.plan(id, None, 0).await?;
         self.applier.execute(plan, session.now(), &claim).await?;
         session.reload().await?;
         self.sessions.release(session);

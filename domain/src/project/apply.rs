@@ -5,16 +5,16 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 
 use super::checkpoint::{Node, PathChange};
-use super::undo::{self, Undo};
-use crate::session::message::{Attachment, AttachmentContent, Message, Part};
+use super::undo;
+use crate::session::SessionId;
+use crate::session::message::{Attachment, AttachmentContent, MessageId, Part};
 
 /// The name of an apply's step, which stands where a call's id would.
 pub const STEP: &str = "apply-worktree";
-/// The start of the line of a record that names the version of the worktree which was applied.
-const VERSION_PREFIX: &str = "Version: ";
 
 const EXECUTABLE: u16 = 0o111;
 
@@ -48,35 +48,22 @@ fn adapt_file(change: &mut PathChange, local_mode: u16) {
     }
 }
 
-/// The parts of the message that records an apply. `version` identifies the state of the worktree's files.
-pub fn record(worktree: &str, version: &str, files: &[String]) -> Vec<Part> {
-    let text = format!("These files changed there: {}.\n{VERSION_PREFIX}{version}", undo::listed(files));
+/// One apply of a worktree. It is kept with the worktree, since several sessions may work there.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Applied {
+    pub session: SessionId,
+    /// The message that records the apply in its session.
+    pub message: MessageId,
+    /// Identifies the state of the worktree's files.
+    pub version: String,
+}
+
+/// The parts of the message that records an apply.
+pub fn record(worktree: &str, files: &[String]) -> Vec<Part> {
+    let headline = format!("I have applied the worktree {worktree} to the main checkout.");
+    let text = format!("These files changed there: {}.", undo::listed(files));
     let content = AttachmentContent::Text { mime_type: "text/plain".into(), text };
-    vec![Part::Text(headline(worktree)), Part::Attachment(Attachment { path: Attachment::APPLIED.into(), content })]
-}
-
-fn headline(worktree: &str) -> String {
-    format!("I have applied the worktree {worktree} to the main checkout.")
-}
-
-/// The version of the worktree that was applied last and has not been taken back. The next apply brings only what has
-/// changed since.
-pub fn last_version<'a>(messages: &'a [Arc<Message>], undos: &[Undo], worktree: &str) -> Option<&'a str> {
-    let taken_back = undo::taken_back(undos);
-    let headline = headline(worktree);
-    let in_effect = messages.iter().rev().filter(|message| !taken_back.contains(&message.id));
-    in_effect.filter(|message| message.text() == headline).find_map(|message| version_in(message))
-}
-
-fn version_in(message: &Message) -> Option<&str> {
-    let [_, Part::Attachment(Attachment { path, content: AttachmentContent::Text { text, .. } })] = &message.parts[..]
-    else {
-        return None;
-    };
-    if path != Attachment::APPLIED {
-        return None;
-    }
-    text.lines().next_back()?.strip_prefix(VERSION_PREFIX)
+    vec![Part::Text(headline), Part::Attachment(Attachment { path: Attachment::APPLIED.into(), content })]
 }
 
 #[cfg(test)]

@@ -57,6 +57,8 @@ pub struct ApplyView {
     pub conflicts: Vec<String>,
     /// The files that have also changed in the main checkout, and that get both changes.
     pub merged: Vec<String>,
+    /// The files that `.worktreeinclude` has brought, and that have changed. They are not applied, as git ignores them.
+    pub left_out: Vec<String>,
     /// Whether the main checkout already has all of the work.
     pub is_up_to_date: bool,
 }

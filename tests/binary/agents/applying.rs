@@ -95,3 +95,63 @@ fn a_session_without_a_worktree_or_one_that_is_working_is_refused() {
     machine.crush(&["agents", "stop", &id]).exits(0);
     assert_eq!(machine.read("list.txt"), LIST);
 }
+
+#[test]
+fn taking_back_applied_work_is_applied_too() {
+    let machine = repository();
+    work(&machine, "sed -i s/one/ONE/ list.txt; echo new > new.txt");
+    machine.crush(&["session", "apply"]).exits(0);
+    work(&machine, "git checkout list.txt; rm new.txt");
+    machine.crush(&["session", "apply"]).exits(0);
+    assert_eq!(machine.git(&["status", "--short"]), "");
+}
+
+#[test]
+fn another_session_in_the_worktree_goes_on_from_the_last_apply() {
+    let machine = repository();
+    for command in ["sed -i s/one/ONE/ list.txt", "sed -i s/ONE/1/ list.txt"] {
+        machine.model.push(bash(command));
+        machine.model.push(Reply::text("Done."));
+        machine.crush(&["run", "-yw", "fix", "go"]).exits(0);
+        machine.crush(&["session", "apply"]).exits(0);
+    }
+    assert_eq!(machine.read("list.txt"), LIST.replace("one", "1"));
+}
+
+#[test]
+fn a_changed_file_that_the_setup_made_is_created_and_an_ignored_one_is_named() {
+    let machine = repository();
+    machine.write(".worktreeinclude", "keys.local");
+    machine.write("keys.local", "key\n");
+    machine.configure(json!({"options": {"worktree_setup": "mkdir made; echo a > made/a; echo b > made/b"}}));
+    work(&machine, "echo more >> made/a; echo more >> keys.local");
+    let applied: Value = machine.crush(&["session", "apply", "--json"]).exits(0).stdout.parse().unwrap();
+    assert_eq!(applied["left_out"], json!(["keys.local"]));
+    assert_eq!([machine.read("made/a"), machine.read("keys.local")], ["a\nmore\n", "key\n"]);
+    assert!(!machine.project.join("made/b").exists());
+}
+
+#[test]
+fn work_that_starts_in_an_untracked_folder_stays_in_it() {
+    let machine = repository();
+    machine.write("package/own.md", "x");
+    machine.model.push(bash("rm -f *.txt; touch new"));
+    machine.model.push(Reply::text("Done."));
+    machine.crush(&["--cwd", "package", "run", "-yw", "fix", "go"]).exits(0);
+    machine.crush(&["--cwd", "package", "session", "apply"]).exits(0);
+    assert_eq!(machine.read("list.txt"), LIST);
+    assert!(machine.project.join("package/new").exists());
+}
+
+#[test]
+fn a_removed_worktrees_branch_is_named_if_it_holds_work_and_started_afresh_if_not() {
+    let machine = repository();
+    work(&machine, "touch k; git add k; git commit -qm k");
+    machine.git(&["worktree", "remove", "../project.crush-worktrees/fix"]);
+    machine.crush(&["session", "apply"]).exits(1).says("the branch crush/fix");
+    machine.git(&["merge", "-q", "crush/fix"]);
+    machine.write("later.txt", "later\n");
+    machine.commit();
+    work(&machine, "cat later.txt");
+    assert_eq!(machine.results().last().unwrap(), "later");
+}

@@ -84,6 +84,7 @@ fn the_background_command_leaves_the_turn_running_with_its_mode() {
         start_waiting_turn(&machine).press("/").shows("Commands").press("background\r").shows("crush attach").exits(0);
         let id = list_agents(&machine)[0]["id"].as_str().unwrap().to_owned();
         open_gate(&machine, "a");
+        wait_for_state(&machine, &id, "done");
         assert_eq!(machine.crush(&["agents", "wait", &id]).exits(0).stdout, "All done.\n");
         assert!(machine.project.join("after").exists());
     }

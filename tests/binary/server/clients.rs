@@ -36,9 +36,8 @@ fn a_second_client_starts_fresh_then_mirrors_a_session_and_answers_its_prompt() 
     }
     assert!(machine.project.join("made").exists());
     first.press(CTRL_S).shows("2 attached");
-    second.press(CTRL_N);
+    second.press(CTRL_N).press(CTRL_C).press_after_a_pause(CTRL_C).exits(0);
     assert!(eventually(|| !first.text().contains("attached")));
-    second.press(CTRL_C).press_after_a_pause(CTRL_C).exits(0);
     first.shows("working");
     assert_eq!(machine.log().matches("opened a workspace").count(), 1);
 }

@@ -40,8 +40,15 @@ impl Apply {
     /// Writes the dialog's text. It compares whole files, so call it off the thread that draws.
     pub(crate) fn describe(view: &ApplyView) -> Listing {
         let mut listing = Listing::default();
+        if !view.left_out.is_empty() {
+            let warning = format!(
+                "These differ too, but are not applied since git ignores them: {}.",
+                undo::listed(&view.left_out)
+            );
+            listing.push_prose(&warning, styles::WARNING);
+        }
         if view.is_up_to_date {
-            listing.push_prose("Your files have all of its work already.", styles::MUTED);
+            listing.push_prose("Your files already have all that can be applied.", styles::MUTED);
             return listing;
         }
         if !view.conflicts.is_empty() {

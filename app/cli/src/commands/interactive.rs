@@ -16,7 +16,7 @@ use crush_tui::{Exit, Interface, Options};
 use crate::args::{GlobalArgs, StartArgs};
 use crate::output::{self, Status};
 use crate::platform::{Detacher, EditorWatch, HANGUP, INTERRUPT, Signals};
-use crate::wiring::{self, AgentHub, ClientRequest, OwnWorkspaces, WorkspaceHandle};
+use crate::wiring::{self, AgentHub, ClientRequest, WorkspaceHandle};
 
 const MAX_TITLE_CHARS: usize = 60;
 
@@ -62,6 +62,7 @@ pub(crate) async fn main(
     let mut opened = None;
     let work = run_tui(&global, &start, prompt_flags, signals.editor_watch(), detacher.is_some(), &mut opened);
     let status = signals.run_until_signal(work).await;
+    let mut kept = Vec::new();
     if let Some(hub) = opened {
         hub.leave_servers().await;
         let is_told_to_exit = matches!(status, Ok(Status::Signalled(signal)) if signal != HANGUP);
@@ -69,19 +70,19 @@ pub(crate) async fn main(
             && hub.own().has_background_work()
             && !is_told_to_exit
         {
-            work_in_background(hub.own(), detacher).await;
+            work_in_background(&hub, detacher).await;
         }
-        hub.own().close_all().await;
+        kept = hub.own().close_all().await;
     }
-    if let Some(worktree) = worktree {
-        wiring::worktree::leave(worktree);
-    }
+    wiring::worktree::leave(worktree, kept);
     status
 }
 
 /// Leaves the terminal, and returns once the turns in the background have ended and nobody is attached to them.
-async fn work_in_background(own: &OwnWorkspaces, detacher: Detacher) {
+async fn work_in_background(hub: &AgentHub, detacher: Detacher) {
+    let own = hub.own();
     own.abandon_foreground_turns();
+    hub.leave_home_session().await;
     if let Err(error) = detacher.detach() {
         output::warn(format!("cannot leave the terminal, so the turns go on here: {error}"));
     }

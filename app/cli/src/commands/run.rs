@@ -38,16 +38,15 @@ impl RunResources {
         if let Some(runner) = &self.runner {
             let _ = timeout(EXIT_TIMEOUT, runner.abandon_turn(report)).await;
         }
+        let mut kept = Vec::new();
         if let Some(workspace) = self.workspace {
-            workspace.close().await;
+            kept = workspace.close().await;
         }
         // This withdraws a question that is still open on the terminal.
         drop(self.runner);
         // The server looks after the worktree of a turn in the background.
-        if let Some(worktree) = self.worktree
-            && self.background_session.is_none()
-        {
-            wiring::worktree::leave(worktree);
+        if self.background_session.is_none() {
+            wiring::worktree::leave(self.worktree, kept);
         }
     }
 }

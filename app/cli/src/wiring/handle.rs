@@ -10,6 +10,7 @@ use crush_domain::permission::sandbox::SandboxStatus;
 use crush_domain::permission::{Mode, Rule};
 use crush_domain::settings::Storage;
 use crush_engine::RunningRace;
+use crush_git::KeptWorktree;
 use crush_http::{Client, JoinOutcome, JoinRequest, JoinTarget, Remote, RemoteOptions};
 use crush_ports::agents::Link;
 use crush_ports::protocol::{
@@ -198,12 +199,13 @@ impl WorkspaceHandle {
         race::start(&*self.connection, entries, client.workspace_mode(), models, prompt).await
     }
 
-    /// Returns once what was done is stored, unless other clients keep the workspace open.
-    pub(crate) async fn close(self) {
+    /// Returns once what was done is stored, unless other clients keep the workspace open. The worktrees that stay
+    /// are returned.
+    pub(crate) async fn close(self) -> Vec<KeptWorktree> {
         if let Location::Server(client) = &self.location {
             client.leave().await;
         }
-        self.own.close_all().await;
+        self.own.close_all().await
     }
 }
 

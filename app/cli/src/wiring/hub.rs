@@ -87,6 +87,12 @@ impl AgentHub {
         }
     }
 
+    /// Closes the session that the first connection has open, so that its turn no longer counts as being watched.
+    pub(crate) async fn leave_home_session(&self) {
+        // If this fails, the workspace has gone, and so has no session open.
+        let _ = self.home.connection.command(Command::LeaveSession).await;
+    }
+
     fn client<'a>(&self, start: &'a StartArgs, mode: Mode) -> ClientRequest<'a> {
         let overrides = Overrides { mode: Some(mode), ..self.overrides.clone() };
         ClientRequest { kind: ClientKind::Person, start, overrides }
@@ -177,9 +183,7 @@ impl Agents for AgentHub {
 
     async fn disconnect(&self, connection: Arc<dyn Connection>) {
         if Arc::ptr_eq(&connection, &self.home.connection) {
-            // If this fails, the workspace has gone, and so has no session open.
-            let _ = connection.command(Command::LeaveSession).await;
-            return;
+            return self.leave_home_session().await;
         }
         let is_it = |other: &mut OtherConnection| Arc::ptr_eq(&other.handle.connection, &connection);
         let Some(ended) = self.others.lock().extract_if(.., is_it).next() else { return };

@@ -9,7 +9,7 @@ use crush_domain::permission::Mode;
 use crush_domain::settings::{Settings, Storage};
 use crush_domain::worktree;
 use crush_engine::{Author, Workspace};
-use crush_git::{GitStatusReader, Worktree, off_thread};
+use crush_git::{GitStatusReader, KeptWorktree, Worktree, off_thread};
 use crush_headless::OutputSchema;
 use crush_metrics::Reporter;
 use crush_ports::protocol::{ClientKind, ClientOptions, Connection, Subscription};
@@ -92,8 +92,9 @@ impl LocalWorkspace {
         self.engine.connect(options, subscription)
     }
 
-    /// Cancels every turn, and returns once everything is stored and sent.
-    pub(super) async fn close(&self) {
+    /// Cancels every turn, and returns once everything is stored and sent. If the workspace's worktree stays, it is
+    /// returned.
+    pub(super) async fn close(&self) -> Option<KeptWorktree> {
         self.engine.shut_down().await;
         self.config.credential_store().wait_for_renewal().await;
         let background = mem::take(&mut *self.background.lock());
@@ -104,9 +105,9 @@ impl LocalWorkspace {
             // The task logs its own failures.
             let _ = registration.await;
         }
-        let Some(worktree) = self.worktree.lock().take() else { return };
+        let worktree = self.worktree.lock().take()?;
         // A worktree that cannot be checked or removed stays.
-        let _ = off_thread(move || Ok(worktree.close())).await;
+        off_thread(move || Ok(worktree.close())).await.ok()?
     }
 }
 

@@ -22,4 +22,3 @@ pub(crate) mod worktree;
 pub(crate) use self::handle::{ClientRequest, WorkspaceHandle};
 pub(crate) use self::host::WorkspaceHost;
 pub(crate) use self::hub::AgentHub;
-pub(crate) use self::own::OwnWorkspaces;

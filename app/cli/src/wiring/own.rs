@@ -8,6 +8,7 @@ use crush_config::Config;
 use crush_domain::agents::Location;
 use crush_domain::failure::Failure;
 use crush_domain::permission::Mode;
+use crush_git::KeptWorktree;
 use crush_http::{Address, Role, Server};
 use crush_ports::hosting::{Host, OpenOutcome, OpenWorkspace, WorkspaceOptions};
 use crush_ports::tool::CancellationToken;
@@ -30,6 +31,8 @@ pub(crate) struct OwnWorkspaces {
     stop_server: CancellationToken,
     /// The server holds a receiver for each workspace that has a client in another process.
     loans: watch::Sender<()>,
+    /// The worktrees that closed workspaces have left in place.
+    kept: Mutex<Vec<KeptWorktree>>,
 }
 
 struct Entry {
@@ -143,11 +146,14 @@ impl OwnWorkspaces {
 
     pub(super) async fn close(&self, workspace: &Arc<LocalWorkspace>) {
         self.open.lock().retain(|entry| !Arc::ptr_eq(&entry.workspace, workspace));
-        workspace.close().await;
+        let Some(worktree) = workspace.close().await else { return };
+        let mut kept = self.kept.lock();
+        kept.retain(|earlier| earlier.path != worktree.path);
+        kept.push(worktree);
     }
 
-    /// Cancels every turn, and returns once everything is stored.
-    pub(crate) async fn close_all(&self) {
+    /// Cancels every turn, and returns once everything is stored. The worktrees that stay are returned.
+    pub(crate) async fn close_all(&self) -> Vec<KeptWorktree> {
         join_all(self.all().iter().map(|workspace| self.close(workspace))).await;
         self.stop_server.cancel();
         let server = self.server.lock().take();
@@ -155,6 +161,10 @@ impl OwnWorkspaces {
             // The task can only fail by a panic, which has been logged.
             let _ = server.await;
         }
+        let mut kept = std::mem::take(&mut *self.kept.lock());
+        kept.retain(|worktree| worktree.path.exists());
+        kept.sort_by(|one, other| one.path.cmp(&other.path));
+        kept
     }
 }
 

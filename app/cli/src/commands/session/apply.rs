@@ -19,7 +19,7 @@ pub(super) async fn main(project: &StoredProject, args: ApplyArgs) -> Result<Sta
     let shows_patch = args.dry_run && !args.session.format.json;
     let applier = project.applier();
     let max_bytes = if shows_patch { diff::MAX_BYTES } else { 0 };
-    let plan = applier.plan(&id, &stored.messages, args.worktree, max_bytes).await?;
+    let plan = applier.plan(&id, args.worktree, max_bytes).await?;
     let view = plan.view.clone();
     if let Some(claim) = &claim {
         let now = SystemClock.now().max(stored.messages.last().map_or(0, |last| last.created_at));
@@ -47,12 +47,16 @@ fn to_json(id: &SessionId, view: &ApplyView, is_dry_run: bool) -> Value {
         "files": files,
         "merged": view.merged,
         "conflicts": view.conflicts,
+        "left_out": view.left_out,
     })
 }
 
 fn describe(id: &SessionId, view: &ApplyView, is_dry_run: bool) -> Vec<String> {
+    let left_out =
+        view.left_out.iter().map(|path| format!("Differs too, but is not applied since git ignores it: {path}"));
     if view.is_up_to_date {
-        return vec![format!("Your files have all the work of the worktree {} already.", view.worktree)];
+        let headline = format!("Your files already have all that can be applied of the worktree {}.", view.worktree);
+        return std::iter::once(headline).chain(left_out).collect();
     }
     let verb = if is_dry_run { "Would apply" } else { "Applied" };
     let mut lines = vec![format!("{verb} the worktree {} to your files", view.worktree)];
@@ -63,6 +67,7 @@ fn describe(id: &SessionId, view: &ApplyView, is_dry_run: bool) -> Vec<String> {
     for path in &view.conflicts {
         lines.push(format!("Conflicts with your own changes, so nothing can be applied: {path}"));
     }
+    lines.extend(left_out);
     if !is_dry_run {
         lines.push(format!("`crush session undo {}` takes this back.", id.short()));
     }

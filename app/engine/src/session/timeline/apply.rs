@@ -40,16 +40,16 @@ impl Applier {
     pub async fn plan(
         &self,
         session: &SessionId,
-        messages: &[Arc<Message>],
         worktree: Option<String>,
         max_bytes: usize,
     ) -> Result<ApplyPlan, Failure> {
         let Some(worktree) = worktree.or_else(|| self.worktrees.worktree_of(session)) else {
             let failure = Failure::new(format!("the session {} has no worktree to apply", session.short()));
-            return Err(failure.hint("its changes are in your files already").of(Kind::Invalid));
+            return Err(failure
+                .hint("its own changes are in your files already; for those of a sub-agent, add --worktree NAME")
+                .of(Kind::Invalid));
         };
-        let undos = self.store.undos(session).await?;
-        let since = apply::last_version(messages, &undos, &worktree).map(str::to_owned);
+        let since = self.last_applied_version(&worktree).await?;
         let changes = self.worktrees.changes(worktree.clone(), since).await?;
         let made = self.keep_versions(&changes).await?;
         let reporter = Reporter { cwd: &changes.main_checkout };
@@ -73,9 +73,22 @@ impl Applier {
             files: DiffBuilder::new(&*self.checkpoints, reporter, max_bytes).of_changes(&made).await?,
             conflicts: files.conflicts.iter().map(|path| reporter.relative(path)).collect(),
             merged: merged.keys().map(|path| reporter.relative(path)).collect(),
+            left_out: changes.left_out.iter().map(|path| path.to_string_lossy().into_owned()).collect(),
             is_up_to_date: files.is_empty(),
         };
         Ok(ApplyPlan { session: session.clone(), version: changes.version.clone(), files, view })
+    }
+
+    /// The version of the worktree that was applied last and has not been taken back. An apply brings only what has
+    /// changed since.
+    async fn last_applied_version(&self, worktree: &str) -> Result<Option<String>, Failure> {
+        for applied in self.worktrees.applies(worktree).into_iter().rev() {
+            let undos = self.store.undos(&applied.session).await?;
+            if !undo::taken_back(&undos).contains(&applied.message) {
+                return Ok(Some(applied.version));
+            }
+        }
+        Ok(None)
     }
 
     /// Stores both versions of each changed path, and returns the changes with the paths of the main checkout.
@@ -107,8 +120,9 @@ impl Applier {
             return Ok(());
         }
         let names: Vec<_> = view.files.iter().map(|file| file.path.clone()).collect();
-        let parts = apply::record(&view.worktree, &version, &names);
+        let parts = apply::record(&view.worktree, &names);
         let message = Message::new(MessageId(new_id()), Role::User, parts, now);
+        let applied = apply::Applied { session: session.clone(), message: message.id.clone(), version };
         let writes = files.writes.clone();
         let step = Step {
             id: StepId { session: session.clone(), reply: message.id.clone(), call: apply::STEP.to_owned() },
@@ -123,7 +137,7 @@ impl Applier {
             self.checkpoints.restore(files).await?;
             self.store.commit(&session, vec![Change::Message(Arc::new(message))]).await
         };
-        let Err(mut failure) = result.await else { return Ok(()) };
+        let Err(mut failure) = result.await else { return self.worktrees.record_apply(&view.worktree, applied) };
         match self.take_back(writes).await {
             Ok(()) => failure.message = format!("nothing was applied: {}", failure.message),
             Err(_) => failure.hint = Some("only a part was applied; fix the cause, and apply again".to_owned()),
